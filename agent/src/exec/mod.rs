@@ -1,0 +1,118 @@
+//! `exec`: a learner in any language, run as a child that speaks JSON lines. docs/own-learner.md
+//! specifies them. The command comes from the agent's own settings, never from the network.
+
+mod child;
+mod lines;
+mod team;
+
+use crate::registry::{Blueprint, Entry};
+use crate::team::Team;
+use crate::{About, Context};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sinkward_base::problem::{require, within};
+use sinkward_base::{Problem, Stream, document};
+use sinkward_protocol::Profile;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use toml::Table;
+
+pub const NAME: &str = "exec";
+
+const ABOUT: About = About {
+    name: NAME,
+    summary: "Your own learner, as a program that reads and writes JSON lines.",
+    source: "docs/own-learner.md; `sinkward init python` writes one",
+    parameters: &[
+        ("command", "the program and its arguments, such as [\"python3\", \"mine.py\"]"),
+        ("folder", "where it runs; by default the folder of the settings file"),
+        ("name", "what results call it"),
+        ("params", "a table that is passed to it"),
+        ("listens", "it hears its peers' announcements"),
+        ("payoffs", "it gets its own payoff table"),
+        ("sensors", "it gets its sensors' charge and drain"),
+        ("dialect", "it negotiates with peers that name the same"),
+        ("levels", "the number of battery levels that it is told"),
+        ("timeout", "how long it may take over one line"),
+    ],
+    discloses: "the notes and remarks that it writes",
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Exec {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    command: Vec<String>,
+    folder: Option<PathBuf>,
+    name: String,
+    #[serde(skip_serializing_if = "Table::is_empty")]
+    params: Table,
+    listens: bool,
+    payoffs: bool,
+    sensors: bool,
+    dialect: Option<String>,
+    levels: u16,
+    #[serde(with = "humantime_serde")]
+    timeout: Duration,
+}
+
+impl Default for Exec {
+    fn default() -> Self {
+        Self {
+            command: Vec::new(),
+            folder: None,
+            name: NAME.into(),
+            params: Table::new(),
+            listens: false,
+            payoffs: false,
+            sensors: false,
+            dialect: None,
+            levels: Profile::default().levels,
+            timeout: Duration::from_secs(30),
+        }
+    }
+}
+
+pub(crate) fn entry() -> Entry {
+    Entry {
+        about: ABOUT,
+        defaults: || (Table::try_from(Exec::default()).unwrap_or_default(), Profile::default()),
+        prepare: |params, folder| {
+            let mut exec: Exec = document::decode(params.into())?;
+            require("command", !exec.command.is_empty(), || {
+                "add command = [\"python3\", \"mine.py\"], or the like".into()
+            })?;
+            within(
+                "timeout",
+                exec.timeout,
+                Duration::from_millis(10)..=Duration::from_secs(86_400),
+            )?;
+            exec.folder =
+                Some(std::path::Path::new(".").join(folder).join(exec.folder.unwrap_or_default()));
+            Ok(Arc::new(exec))
+        },
+    }
+}
+
+impl Blueprint for Exec {
+    fn profile(&self) -> Profile {
+        Profile {
+            learner: self.name.clone(),
+            listens: self.listens || self.dialect.is_some(),
+            dialect: self.dialect.clone(),
+            needs_payoffs: self.payoffs,
+            needs_sensors: self.sensors,
+            levels: self.levels,
+            ..Profile::default()
+        }
+    }
+
+    fn check(&self, _: &Context) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    fn team(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn Team>> {
+        Ok(Box::new(team::ExecTeam::new(self.clone(), context, streams)))
+    }
+}

@@ -1,0 +1,47 @@
+use super::reciprocity::Reciprocity;
+use super::{NOTHING, NoParams};
+use crate::{About, Clock, Context, Decision, Learner, Observation};
+use sinkward_base::{Problem, Stream};
+use sinkward_protocol::{Profile, set_of};
+
+/// Cooperates until it is let down once.
+pub struct Grim(Reciprocity);
+
+impl Learner for Grim {
+    const ABOUT: About = About {
+        name: "grim",
+        summary: "Cooperates until it hears that a peer did not help, then defects to the episode's end.",
+        source: "Friedman, A non-cooperative equilibrium for supergames, 1971",
+        parameters: &[],
+        discloses: NOTHING,
+    };
+    type Params = NoParams;
+    /// The set of peers that have failed to help in this episode.
+    type Memory = u64;
+
+    fn profile(_: &NoParams) -> Profile {
+        Profile { listens: true, ..Profile::default() }
+    }
+
+    fn new(_: &NoParams, context: &Context) -> Result<Self, Problem> {
+        Ok(Self(Reciprocity::new(context)))
+    }
+
+    fn memory(&self) -> u64 {
+        0
+    }
+
+    fn observe(&self, accused: &mut u64, seen: &Observation, _: &mut Stream) {
+        let unhelpful = self.0.conduct(seen).filter(|(_, helped)| !helped);
+        *accused = set_of(unhelpful.map(|(heard, _)| heard.peer))
+            | if seen.new_episode { 0 } else { *accused };
+    }
+
+    fn act(&self, accused: &mut u64, _: &Clock, _: &mut Stream) -> Decision {
+        self.0.answer(*accused)
+    }
+
+    fn beliefs(&self, accused: &u64) -> serde_json::Value {
+        self.0.beliefs(*accused)
+    }
+}

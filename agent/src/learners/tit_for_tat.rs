@@ -1,0 +1,50 @@
+use super::reciprocity::Reciprocity;
+use super::{NOTHING, NoParams};
+use crate::{About, Clock, Context, Decision, Learner, Observation};
+use sinkward_base::{Problem, Stream};
+use sinkward_protocol::Profile;
+
+/// Cooperates first, then does as it was last done by.
+pub struct TitForTat(Reciprocity);
+
+impl Learner for TitForTat {
+    const ABOUT: About = About {
+        name: "tit-for-tat",
+        summary: "Cooperates if every peer helped when last heard, else defects.",
+        source: "Axelrod, The Evolution of Cooperation, 1984",
+        parameters: &[],
+        discloses: NOTHING,
+    };
+    type Params = NoParams;
+    /// The set of peers that did not help when last heard.
+    type Memory = u64;
+
+    fn profile(_: &NoParams) -> Profile {
+        Profile { listens: true, ..Profile::default() }
+    }
+
+    fn new(_: &NoParams, context: &Context) -> Result<Self, Problem> {
+        Ok(Self(Reciprocity::new(context)))
+    }
+
+    fn memory(&self) -> u64 {
+        0
+    }
+
+    fn observe(&self, accused: &mut u64, seen: &Observation, _: &mut Stream) {
+        if seen.new_episode {
+            *accused = 0;
+        }
+        for (heard, helped) in self.0.conduct(seen).filter(|(heard, _)| !heard.overtaken) {
+            *accused = *accused & !(1 << heard.peer) | u64::from(!helped) << heard.peer;
+        }
+    }
+
+    fn act(&self, accused: &mut u64, _: &Clock, _: &mut Stream) -> Decision {
+        self.0.answer(*accused)
+    }
+
+    fn beliefs(&self, accused: &u64) -> serde_json::Value {
+        self.0.beliefs(*accused)
+    }
+}

@@ -1,0 +1,102 @@
+//! An agent's own results, from its own outcomes.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sinkward_base::curve::{Curve, Moments};
+use sinkward_base::sheet;
+use sinkward_base::storage::Storage;
+use sinkward_protocol::{Phase, Setting, Turn};
+
+/// One game's current episode. Once the game is over, that is the reported one.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Tally {
+    episode: u32,
+    rounds: u32,
+    utility: f64,
+    delivered: u64,
+    made: u64,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Point {
+    utility: Moments,
+    error_rate: Moments,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Ledger {
+    games: Vec<Tally>,
+    curve: Curve<Point>,
+}
+
+#[derive(Serialize)]
+struct ResultRow {
+    game: u32,
+    rounds_seen: u32,
+    utility: f64,
+    delivery_ratio: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct CurveRow {
+    episode: u32,
+    last_episode: u32,
+    samples: u64,
+    utility: Option<f64>,
+    q_error_percent: Option<f64>,
+}
+
+impl Ledger {
+    pub fn new(setting: &Setting) -> Self {
+        let games = vec![Tally::default(); setting.games as usize];
+        Self { games, curve: Curve::new(setting.episodes, Point::default()) }
+    }
+
+    pub fn fits(&self, setting: &Setting) -> bool {
+        self.games.len() == setting.games as usize
+    }
+
+    #[inline]
+    pub fn count(&mut self, game: usize, turn: &Turn) {
+        let tally = &mut self.games[game];
+        // An absent agent can miss the end of an episode.
+        if turn.round > 0 && tally.episode != turn.episode {
+            *tally = Tally { episode: turn.episode, ..Tally::default() };
+        }
+        if let Some(outcome) = turn.outcome {
+            tally.rounds = tally.rounds.saturating_add(1);
+            tally.utility += outcome.reward;
+            tally.delivered += u64::from(outcome.delivered);
+            tally.made += u64::from(outcome.made);
+        }
+    }
+
+    pub fn end_episode(&mut self, game: usize, turn: &Turn, error_rate: Option<f64>) {
+        let tally = &mut self.games[game];
+        if let Some(point) = self.curve.point(tally.episode).filter(|_| tally.rounds > 0) {
+            point.utility.add(tally.utility);
+            error_rate.into_iter().for_each(|rate| point.error_rate.add(rate));
+        }
+        if turn.phase != Phase::Over {
+            *tally = Tally { episode: turn.episode, ..Tally::default() };
+        }
+    }
+
+    pub fn write(&self, setting: &Setting, storage: &mut dyn Storage) -> Result<()> {
+        let results = (setting.first_game..).zip(&self.games).map(|(game, tally)| ResultRow {
+            game,
+            rounds_seen: tally.rounds,
+            utility: tally.utility,
+            delivery_ratio: (tally.made > 0).then(|| tally.delivered as f64 / tally.made as f64),
+        });
+        storage.write("results.csv", &sheet::to_csv(results, true)?)?;
+        let curve = self.curve.points().map(|(episodes, point)| CurveRow {
+            episode: *episodes.start(),
+            last_episode: *episodes.end(),
+            samples: point.utility.count(),
+            utility: point.utility.mean(),
+            q_error_percent: point.error_rate.mean(),
+        });
+        storage.write("curve.csv", &sheet::to_csv(curve, true)?)
+    }
+}

@@ -1,0 +1,442 @@
+//! An agent's side of a round: a state machine from messages to messages, with no I/O.
+
+use crate::decision_log::DecisionLog;
+use crate::inbox::{Inbox, OUT_OF_TURN, RemarkReader, Violation};
+use crate::ledger::Ledger;
+use crate::seat::Seat;
+use crate::team::Team;
+use crate::{Clock, Heard, Observation, Reason};
+use anyhow::{Result, ensure};
+use sinkward_base::Stream;
+use sinkward_protocol::*;
+
+/// Something for the driver to do.
+#[derive(Debug)]
+pub enum Output {
+    ToCoordinator(ToCoordinator),
+    /// To each peer in the set.
+    ToPeers(u64, ToPeer),
+    /// End the link to a peer, for this reason.
+    Drop(usize, String),
+    /// End all links to peers, and bring up these, each by its address, for a new epoch.
+    Relink {
+        epoch: u32,
+        peers: Vec<(usize, String)>,
+    },
+}
+
+/// Who this agent exchanges messages with in one epoch, as sets.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Links {
+    pub epoch: u32,
+    /// Peers that wait for its announcements.
+    pub listeners: u64,
+    /// Peers whose announcements it waits for.
+    pub sources: u64,
+    /// Peers that negotiate in its dialect.
+    pub partners: u64,
+}
+
+impl Links {
+    pub fn all(self) -> u64 {
+        self.listeners | self.sources
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Listening,
+    Conferring { exchange: u32 },
+    Answered,
+}
+
+pub(crate) struct Player {
+    pub setting: Setting,
+    pub profile: Profile,
+    pub seed: u64,
+    pub team: Box<dyn Team>,
+    pub seats: Vec<Seat>,
+    pub ledger: Ledger,
+    pub log: DecisionLog,
+    links: Links,
+    inbox: Inbox,
+    stage: Stage,
+    round: Round,
+    /// The turns in which the learner spoke in the current exchange.
+    speaking: Vec<u32>,
+    /// Each peer's message of the current stage.
+    received: Vec<Option<PeerBody>>,
+    heard: Vec<Heard>,
+    /// What the link layer noticed in this step, ascending.
+    mishaps: Vec<Mishap>,
+}
+
+impl Player {
+    pub fn new(
+        setting: Setting,
+        profile: Profile,
+        seed: u64,
+        team: Box<dyn Team>,
+        log: DecisionLog,
+    ) -> Self {
+        Self {
+            seats: vec![Seat::default(); setting.games as usize],
+            ledger: Ledger::new(&setting),
+            inbox: Inbox::new(setting.roles.len()),
+            received: vec![None; setting.roles.len()],
+            setting,
+            profile,
+            seed,
+            team,
+            log,
+            links: Links::default(),
+            stage: Stage::Answered,
+            round: Round::default(),
+            speaking: Vec::new(),
+            heard: Vec::new(),
+            mishaps: Vec::new(),
+        }
+    }
+
+    /// Abandons any round in progress.
+    pub fn enter_epoch(&mut self, links: Links) {
+        self.links = links;
+        self.inbox = Inbox::new(self.setting.roles.len());
+        self.stage = Stage::Answered;
+        // No step has this number, so a peer's early message waits for the first round.
+        self.round = Round { step: u64::MAX, ..Round::default() };
+    }
+
+    pub fn links(&self) -> Links {
+        self.links
+    }
+
+    pub fn step(&self) -> u64 {
+        self.round.step
+    }
+
+    pub fn is_between_rounds(&self) -> bool {
+        self.stage == Stage::Answered
+    }
+
+    /// The set of peers that hold this round up.
+    pub fn waiting_for(&self) -> u64 {
+        let needed = match self.stage {
+            Stage::Listening => self.links.sources,
+            Stage::Conferring { .. } => self.links.partners,
+            Stage::Answered => 0,
+        };
+        needed & !self.inbox.filled()
+    }
+
+    /// Treats a peer as silent for the rest of the epoch.
+    pub fn unlink(&mut self, peer: usize) {
+        let Links { listeners, sources, partners, .. } = &mut self.links;
+        for set in [listeners, sources, partners] {
+            *set &= !(1 << peer);
+        }
+        self.inbox.clear(peer);
+    }
+
+    pub fn receive(&mut self, peer: usize, message: ToPeer) -> Result<(), Violation> {
+        if !has(self.links.sources, peer) {
+            return Err(Violation(peer, OUT_OF_TURN));
+        }
+        self.inbox.push(peer, message)
+    }
+
+    /// Takes in a round and announces its outcome.
+    pub fn begin(&mut self, mut round: Round, out: &mut Vec<Output>) -> Result<()> {
+        ensure!(
+            self.is_between_rounds() && self.is_sound(&round),
+            "the coordinator sent a malformed round"
+        );
+        let first = self.setting.first_game;
+        for briefing in std::mem::take(&mut round.briefings) {
+            self.seats[(round.turns[briefing.turn as usize].game - first) as usize].brief(briefing);
+        }
+        self.round = round;
+        self.stage = Stage::Listening;
+        if self.links.listeners != 0 {
+            let listeners = self.links.listeners;
+            let announce =
+                |turn: &Turn| self.seats[(turn.game - first) as usize].announce(turn, listeners);
+            let all = self.round.turns.iter().map(announce).collect();
+            self.send(listeners, PeerBody::Announcements(all), out);
+        }
+        Ok(())
+    }
+
+    fn is_sound(&self, round: &Round) -> bool {
+        let games = self.setting.first_game..self.setting.first_game + self.setting.games;
+        let actions = self.setting.role().actions.len();
+        let outcome_is_sound = |outcome: Outcome| {
+            usize::from(outcome.action) < actions && outcome.reward.abs() <= MAX_REWARD
+        };
+        let table = table_size(&self.setting.roles).unwrap_or(0);
+        let briefing_is_sound = |briefing: &Briefing| {
+            (briefing.turn as usize) < round.turns.len()
+                && briefing.payoffs.len() == table
+                && briefing.drains.len().is_multiple_of(table)
+                && briefing
+                    .payoffs
+                    .iter()
+                    .chain(&briefing.drains)
+                    .all(|each| each.abs() <= MAX_REWARD)
+        };
+        round.step < u64::MAX
+            && round.turns.is_sorted_by(|one, next| one.game < next.game)
+            && round
+                .turns
+                .iter()
+                .all(|t| games.contains(&t.game) && t.outcome.is_none_or(outcome_is_sound))
+            && round.verdicts.iter().all(|verdict| verdict.delay.unwrap_or(0) <= MAX_DELAY)
+            && round.briefings.iter().all(briefing_is_sound)
+    }
+
+    /// Goes on as far as the messages at hand allow. Returns the reply once it is complete.
+    /// After a violation, unlink that peer and call this again.
+    pub fn advance(&mut self, out: &mut Vec<Output>) -> Result<Result<Option<Reply>, Violation>> {
+        let mut reply = None;
+        while self.stage != Stage::Answered && self.waiting_for() == 0 {
+            let next_exchange = match self.take_messages() {
+                Ok(next_exchange) => next_exchange,
+                Err(violation) => return Ok(Err(violation)),
+            };
+            if next_exchange == 0 {
+                self.observe()
+            } else {
+                self.hear()
+            }
+            self.team.think()?;
+            if !self.speak(next_exchange, out)? {
+                reply = Some(self.act()?);
+                self.stage = Stage::Answered;
+            }
+        }
+        if self.stage == Stage::Answered {
+            self.excuse_itself(out);
+        }
+        Ok(Ok(reply))
+    }
+
+    /// Moves the peers' messages of this stage to `received`, and returns the next exchange.
+    fn take_messages(&mut self) -> Result<u32, Violation> {
+        let step = self.round.step;
+        let (peers, next_exchange) = match self.stage {
+            Stage::Conferring { exchange } => {
+                self.inbox.check_remarks(self.links.partners, step, exchange)?;
+                (self.links.partners, exchange + 1)
+            }
+            _ => {
+                let turns = self.round.turns.len();
+                self.inbox.check_announcements(self.links.sources, step, turns, &self.setting)?;
+                (self.links.sources, 0)
+            }
+        };
+        for (peer, received) in self.received.iter_mut().enumerate() {
+            *received = if has(peers, peer) { self.inbox.pop(peer, step) } else { None };
+        }
+        Ok(next_exchange)
+    }
+
+    fn observe(&mut self) {
+        let Round { step, turns, verdicts, charges, .. } = &self.round;
+        let everyone_else = set_of(0..self.setting.roles.len()) & !(1 << self.setting.me);
+        let (mut verdicts, mut charges) = (verdicts.as_slice(), charges.as_slice());
+        self.mishaps.clear();
+        self.speaking.clear();
+        for (index, turn) in (0u32..).zip(turns) {
+            let game = (turn.game - self.setting.first_game) as usize;
+            let seat = &mut self.seats[game];
+            let own_verdicts;
+            (own_verdicts, verdicts) = verdicts
+                .split_at(verdicts.iter().take_while(|verdict| verdict.turn <= index).count());
+            self.ledger.count(game, turn);
+            if turn.status == Status::Wiped && seat.episode.is_some() {
+                self.team.forget(
+                    game,
+                    Stream::new(self.seed, &format!("after step {step}"), turn.game.into()),
+                );
+                seat.forget();
+            }
+            if is_crashed(turn) {
+                continue;
+            }
+
+            self.heard.clear();
+            if self.profile.listens {
+                seat.release(*step, &mut self.heard);
+                let mut mishap =
+                    Mishap { turn: index, late: self.heard.len() as u32, ..Mishap::default() };
+                for peer in members(everyone_else) {
+                    let announcement = match &mut self.received[peer] {
+                        Some(PeerBody::Announcements(all)) => all[index as usize].take(),
+                        _ => None,
+                    };
+                    let verdict =
+                        own_verdicts.iter().find(|verdict| usize::from(verdict.from) == peer);
+                    match announcement.zip(verdict.map_or(Some(0), |verdict| verdict.delay)) {
+                        Some((announcement, age)) => {
+                            let arrival = Heard { peer, age, overtaken: false, announcement };
+                            seat.admit(*step, arrival, &mut self.heard);
+                        }
+                        None => mishap.lost |= 1 << peer,
+                    }
+                }
+                if mishap.lost != 0 || mishap.late != 0 {
+                    self.mishaps.push(mishap);
+                }
+            }
+
+            let is_cut_off = turn.status == Status::CutOff;
+            let sensors =
+                if is_cut_off { 0 } else { seat.drains.len() / seat.payoffs.len().max(1) };
+            let partners = if turn.status == Status::Clear { self.links.partners } else { 0 };
+            let seen = Observation {
+                clock: clock(*step, turn),
+                new_episode: seat.episode.replace(turn.episode) != Some(turn.episode),
+                outcome: turn.outcome,
+                level: (!is_cut_off).then_some(turn.level),
+                heard: &self.heard,
+                partners,
+                payoffs: &seat.payoffs,
+                drains: &seat.drains,
+                charges: charges.split_off(..sensors).unwrap_or_default(),
+                new_briefing: std::mem::take(&mut seat.new_briefing),
+            };
+            self.team.observe(game, &seen);
+            self.log.saw(turn.game, &seen, &self.setting);
+            if partners != 0 {
+                self.speaking.push(index);
+            }
+        }
+    }
+
+    fn hear(&mut self) {
+        let agents = self.received.len();
+        let mut remarks = Vec::with_capacity(agents);
+        let mut readers: Vec<_> = (self.received.iter())
+            .map(|body| match body {
+                Some(PeerBody::Remarks { remarks, .. }) => RemarkReader::new(remarks),
+                _ => RemarkReader::default(),
+            })
+            .collect();
+        for &turn in &self.speaking {
+            remarks.clear();
+            remarks.extend(readers.iter_mut().map(|reader| reader.seek(turn)));
+            let game = self.round.turns[turn as usize].game - self.setting.first_game;
+            self.team.hear(game as usize, &remarks);
+        }
+    }
+
+    /// Sends what the learner has to say, and returns whether there was anything.
+    fn speak(&mut self, exchange: u32, out: &mut Vec<Output>) -> Result<bool> {
+        let name = &self.profile.learner;
+        let mut remarks = Remarks::default();
+        for &turn in &self.speaking {
+            let game = self.round.turns[turn as usize].game - self.setting.first_game;
+            let before = remarks.bytes.len();
+            self.team.speak(game as usize, &mut remarks.bytes);
+            let length = remarks.bytes.len().wrapping_sub(before);
+            ensure!(
+                length <= MAX_REMARK_BYTES,
+                "{name} made a remark past the limit of {MAX_REMARK_BYTES} bytes"
+            );
+            if length > 0 {
+                remarks.lengths.push((turn, length as u16));
+                self.seats[game as usize].traffic.count(self.links.partners, length);
+            }
+        }
+        self.speaking.clear();
+        self.speaking.extend(remarks.lengths.iter().map(|&(turn, _)| turn));
+        if self.speaking.is_empty() {
+            return Ok(false);
+        }
+        ensure!(
+            exchange < MAX_EXCHANGES,
+            "{name} still negotiates after {MAX_EXCHANGES} exchanges"
+        );
+        self.send(self.links.partners, PeerBody::Remarks { exchange, remarks }, out);
+        self.stage = Stage::Conferring { exchange };
+        Ok(true)
+    }
+
+    fn act(&mut self) -> Result<Reply> {
+        let mut reply =
+            Reply { epoch: self.round.epoch, step: self.round.step, ..Reply::default() };
+        let (name, actions) = (&self.profile.learner, self.setting.role().actions.len());
+        let mut noticed = self.mishaps.iter().peekable();
+        reply.actions.reserve_exact(self.round.turns.len());
+        for (index, turn) in (0u32..).zip(&self.round.turns) {
+            let game = (turn.game - self.setting.first_game) as usize;
+            let mut action = 0;
+            if !is_crashed(turn) {
+                let decision = self.team.act(game, &clock(self.round.step, turn));
+                action = decision.action;
+                let highest = action.max(decision.claim.unwrap_or(0));
+                ensure!(
+                    highest < actions,
+                    "{name} chose action {highest}; the actions are 0 to {}",
+                    actions - 1
+                );
+                ensure!(
+                    decision.note.len() <= MAX_NOTE_BYTES,
+                    "{name} wrote a note past the limit of {MAX_NOTE_BYTES} bytes"
+                );
+                let blank = Mishap { turn: index, ..Mishap::default() };
+                let mishap = Mishap {
+                    skipped: decision.skipped,
+                    negotiation_failed: decision.negotiation_failed,
+                    fell_back: matches!(decision.reason, Reason::StaleAgreement | Reason::Fallback),
+                    ..noticed.next_if(|mishap| mishap.turn == index).copied().unwrap_or(blank)
+                };
+                if mishap != blank {
+                    reply.mishaps.push(mishap);
+                }
+                self.log.chose(turn.game, &decision, &self.setting, || self.team.beliefs(game))?;
+                let seat = &mut self.seats[game];
+                (seat.note, seat.claim) = (decision.note, decision.claim.map(|claim| claim as u8));
+            }
+            if turn.round == 0 {
+                self.ledger.end_episode(game, turn, self.team.take_error_rate(game));
+            }
+            if turn.phase == Phase::Over {
+                reply.traffic.push(self.seats[game].traffic);
+            }
+            reply.actions.push(action as u8);
+        }
+        Ok(reply)
+    }
+
+    /// Tells partners that are still negotiating that this agent has no more to say.
+    fn excuse_itself(&mut self, out: &mut Vec<Output>) {
+        for peer in members(self.inbox.filled()) {
+            if let Some(PeerBody::Remarks { exchange, remarks }) =
+                self.inbox.pop(peer, self.round.step)
+                && !remarks.lengths.is_empty()
+            {
+                self.send(
+                    1 << peer,
+                    PeerBody::Remarks { exchange, remarks: Remarks::default() },
+                    out,
+                );
+            }
+        }
+    }
+
+    fn send(&self, to: u64, body: PeerBody, out: &mut Vec<Output>) {
+        out.push(Output::ToPeers(
+            to,
+            ToPeer { epoch: self.links.epoch, step: self.round.step, body },
+        ));
+    }
+}
+
+fn is_crashed(turn: &Turn) -> bool {
+    matches!(turn.status, Status::Crashed | Status::Wiped)
+}
+
+fn clock(step: u64, turn: &Turn) -> Clock {
+    Clock { step, episode: turn.episode, round: turn.round, phase: turn.phase }
+}

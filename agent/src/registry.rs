@@ -1,0 +1,106 @@
+//! Finding a learner by the name that a settings file gives.
+
+use crate::team::{Native, Team};
+use crate::{About, Context, Learner, learners};
+use anyhow::Result;
+use sinkward_base::problem::{find, within};
+use sinkward_base::{Problem, Stream, document};
+use sinkward_protocol::{Profile, Setting};
+use std::path::Path;
+use std::sync::Arc;
+use toml::{Table, Value};
+
+/// A learner with its parameters, ready to be made for a run.
+pub trait Blueprint: Send + Sync {
+    fn profile(&self) -> Profile;
+    /// Checks the parameters against a game.
+    fn check(&self, context: &Context) -> Result<(), Problem>;
+    /// A team with one stream for each game.
+    fn team(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn Team>>;
+}
+
+struct Params<L: Learner>(L::Params);
+
+impl<L: Learner> Blueprint for Params<L> {
+    fn profile(&self) -> Profile {
+        Profile { learner: L::ABOUT.name.into(), ..L::profile(&self.0) }
+    }
+
+    fn check(&self, context: &Context) -> Result<(), Problem> {
+        L::new(&self.0, context).map(drop)
+    }
+
+    fn team(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn Team>> {
+        Ok(Box::new(Native::new(L::new(&self.0, context)?, streams)))
+    }
+}
+
+/// Reads a learner's parameters. Paths in them are relative to the given folder.
+type Prepare = fn(Table, &Path) -> Result<Arc<dyn Blueprint>, Problem>;
+
+/// One kind of learner.
+#[derive(Clone)]
+pub struct Entry {
+    pub about: About,
+    /// The parameters that have a default, and the profile under those.
+    pub defaults: fn() -> (Table, Profile),
+    pub(crate) prepare: Prepare,
+}
+
+/// The learners that a program knows. The default holds the built-in ones.
+#[derive(Clone)]
+pub struct Registry(Vec<Entry>);
+
+impl Default for Registry {
+    fn default() -> Self {
+        learners::register(Self(Vec::new()))
+    }
+}
+
+impl Registry {
+    /// Adds a learner, in place of any with the same name.
+    #[must_use]
+    pub fn with<L: Learner>(self) -> Self {
+        self.with_entry(Entry {
+            about: L::ABOUT,
+            defaults: || {
+                let params = L::Params::default();
+                (Table::try_from(&params).unwrap_or_default(), L::profile(&params))
+            },
+            prepare: |params, _| Ok(Arc::new(Params::<L>(document::decode(params.into())?))),
+        })
+    }
+
+    pub(crate) fn with_entry(mut self, entry: Entry) -> Self {
+        self.0.retain(|other| other.about.name != entry.about.name);
+        self.0.push(entry);
+        self
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.0
+    }
+
+    /// Reads `"kind"` or `{ kind = "kind", … }`, as written in a file in `folder`.
+    pub fn prepare(&self, learner: &Value, folder: &Path) -> Result<Arc<dyn Blueprint>, Problem> {
+        let mut params = learner.as_table().cloned().unwrap_or_default();
+        let kind = params.remove("kind");
+        let kind = kind.as_ref().unwrap_or(learner).as_str().ok_or_else(|| {
+            Problem::at("", r#"write a name such as "lewis", or { kind = "lewis", epsilon = 1 }"#)
+        })?;
+        let index = find("", "learner", kind, self.0.iter().map(|entry| entry.about.name))?;
+        let blueprint = (self.0[index].prepare)(params, folder)?;
+        within("levels", blueprint.profile().levels, 2..=u16::MAX)?;
+        Ok(blueprint)
+    }
+}
+
+/// Checks that a learner can play the game that `setting` describes.
+pub fn check(blueprint: &dyn Blueprint, setting: &Setting) -> Result<(), Problem> {
+    let profile = blueprint.profile();
+    if let Some(discount) = profile.discount {
+        sinkward_base::problem::proper_fraction("discount", discount)?;
+    }
+    profile.check(&setting.roles).map_err(|message| Problem::at("", message))?;
+    blueprint.check(&Context::new(setting))
+}

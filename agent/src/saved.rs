@@ -1,0 +1,216 @@
+//! The files in which an agent's state outlives it: checkpoints, and what it has learned.
+
+use crate::learner::TableEntry;
+use crate::ledger::Ledger;
+use crate::player::Player;
+use crate::seat::Seat;
+use crate::team::Team;
+use crate::{AgentSettings, Context, Registry, registry};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use sinkward_base::sealed::{Format, fingerprint};
+use sinkward_base::storage::Storage;
+use sinkward_base::{Stream, bad_input};
+use sinkward_protocol::{Profile, Resume, Setting, table_size};
+use std::path::Path;
+
+const CHECKPOINT: Format = Format { kind: "agent-checkpoint", version: 1 };
+const LEARNED: Format = Format { kind: "learned-state", version: 1 };
+/// What an agent has learned by the end of a run.
+pub const LEARNED_FILE: &str = "learned.state";
+
+/// Whose state a checkpoint holds.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Owner {
+    run: u64,
+    agent: String,
+    settings: u64,
+}
+
+impl Owner {
+    pub fn new(run: u64, settings: &AgentSettings) -> Self {
+        let AgentSettings { name, learner_text, seed, frozen, .. } = settings;
+        Self {
+            run,
+            agent: name.clone(),
+            settings: fingerprint(&format!("{learner_text} {seed} {frozen}")),
+        }
+    }
+}
+
+type Checkpoint<'a> =
+    (Owner, u64, Vec<(ByteBuf, Stream)>, std::borrow::Cow<'a, [Seat]>, Ledger, u64);
+
+fn checkpoint_name(id: u64) -> String {
+    format!("checkpoint-{id}")
+}
+
+fn checkpoint_ids(storage: &dyn Storage) -> Result<impl Iterator<Item = u64> + use<>> {
+    Ok(storage
+        .names()?
+        .into_iter()
+        .filter_map(|name| name.strip_prefix("checkpoint-")?.parse().ok()))
+}
+
+pub(crate) fn remove_checkpoints(
+    storage: &mut dyn Storage,
+    which: impl Fn(u64) -> bool,
+) -> Result<()> {
+    checkpoint_ids(storage)?
+        .filter(|&id| which(id))
+        .try_for_each(|id| storage.remove(&checkpoint_name(id)))
+}
+
+/// Writes checkpoint `id` and keeps the one before, which is the last that all parties have.
+pub(crate) fn write_checkpoint(
+    id: u64,
+    owner: &Owner,
+    player: &mut Player,
+    storage: &mut dyn Storage,
+) -> Result<()> {
+    let previous = checkpoint_ids(storage)?.filter(|&other| other < id).max();
+    remove_checkpoints(storage, |other| Some(other) != previous)?;
+    player.log.flush(storage, true)?;
+    let (memories, seats) = (player.team.save()?, player.seats.as_slice().into());
+    let checkpoint: Checkpoint =
+        (owner.clone(), id, memories, seats, player.ledger.clone(), player.log.length);
+    storage.write(&checkpoint_name(id), &CHECKPOINT.seal(&checkpoint)?)
+}
+
+/// Brings a fresh player to the state that `resume` names.
+pub(crate) fn resume(
+    resume: Resume,
+    owner: &Owner,
+    player: &mut Player,
+    storage: &dyn Storage,
+) -> Result<()> {
+    let id = match resume {
+        Resume::Fresh => None,
+        Resume::Checkpoint(id) => Some(id),
+        Resume::AtMost(id) => checkpoint_ids(storage)?.filter(|&other| other <= id).max(),
+        Resume::Current => checkpoint_ids(storage)?.max(),
+    };
+    let Some(id) = id else { return Ok(()) };
+    let file = storage.describe(&checkpoint_name(id));
+    let checkpoint: Option<Checkpoint> = storage.open(&checkpoint_name(id), &CHECKPOINT)?;
+    let (writer, written_id, memories, seats, ledger, log_length) =
+        checkpoint.ok_or_else(|| {
+            bad_input!(
+                "{file} is missing, and the run resumes from it; restore it, or start a new run"
+            )
+        })?;
+    if (writer.run, &writer.agent, written_id) != (owner.run, &owner.agent, id) {
+        return Err(bad_input!(
+            "{file} belongs to another run, agent or round; restore the right one"
+        ));
+    }
+    if writer.settings != owner.settings {
+        return Err(bad_input!(
+            "the learner or seed has changed since {file} was written; change it back, or start a new run"
+        ));
+    }
+    let setting = &player.setting;
+    let (counts, table) = (setting.action_counts(), table_size(&setting.roles).unwrap_or(0));
+    let fits = |seat: &Seat| seat.fits(&counts, setting.me(), table);
+    if seats.len() != player.seats.len() || !seats.iter().all(fits) || !ledger.fits(setting) {
+        return Err(bad_input!("{file} was written for another scenario"));
+    }
+    player
+        .team
+        .restore(memories)
+        .map_err(|error| bad_input!("cannot resume from {file}: {error:#}"))?;
+    (player.seats, player.ledger, player.log.length) = (seats.into_owned(), ledger, log_length);
+    Ok(())
+}
+
+pub(crate) fn write_results(
+    settings: &AgentSettings,
+    player: &mut Player,
+    storage: &mut dyn Storage,
+) -> Result<()> {
+    player.log.flush(storage, true)?;
+    let learned = Learned {
+        profile: player.profile.clone(),
+        learner_text: settings.learner_text.clone(),
+        setting: player.setting.clone(),
+        memories: player.team.save()?.into_iter().map(|(memory, _)| memory).collect(),
+    };
+    storage.write(LEARNED_FILE, &LEARNED.seal(&learned)?)?;
+    player.ledger.write(&player.setting, storage)
+}
+
+/// A learner's memory of each game of a finished run.
+#[derive(Serialize, Deserialize)]
+pub struct Learned {
+    pub profile: Profile,
+    /// The learner's settings, as JSON.
+    pub learner_text: String,
+    pub setting: Setting,
+    memories: Vec<ByteBuf>,
+}
+
+impl Learned {
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = path.display();
+        let bytes = std::fs::read(path)
+            .map_err(|error| bad_input!("cannot read {name}: {error}; check the path"))?;
+        let learned: Self = LEARNED.open(&name, &bytes)?;
+        let is_sound = learned.setting.is_sound() && !learned.memories.is_empty();
+        if is_sound { Ok(learned) } else { Err(bad_input!("{name} is damaged")) }
+    }
+
+    /// Refuses a learner or a game that these memories would mean nothing to.
+    pub fn check(&self, profile: &Profile, setting: &Setting) -> Result<()> {
+        let Profile { learner, levels, keeps_table, .. } = &self.profile;
+        if (learner, levels) != (&profile.learner, &profile.levels) {
+            return Err(bad_input!(
+                "that state is of {learner} with {levels} levels; use the same learner"
+            ));
+        }
+        let same_shape = self.setting.action_counts() == setting.action_counts()
+            && self.setting.role().actions == setting.role().actions;
+        if !same_shape || (*keeps_table && self.setting.me != setting.me) {
+            let (name, place) = (&self.setting.role().name, self.setting.me + 1);
+            let (agents, game) = (self.setting.roles.len(), &self.setting.game);
+            return Err(bad_input!(
+                "that state was learned by {name:?} as agent {place} of {agents} in a {game} game; \
+                 give it the same place and actions"
+            ));
+        }
+        Ok(())
+    }
+
+    /// All that was learned in one game.
+    pub fn table(&self, game: u32, registry: &Registry) -> Result<Vec<TableEntry>> {
+        if game as usize >= self.memories.len() {
+            return Err(bad_input!(
+                "there is no game {game}; the games are 0 to {}",
+                self.memories.len() - 1
+            ));
+        }
+        let setting = Setting { first_game: game, games: 1, ..self.setting.clone() };
+        let learner = registry.prepare(&serde_json::from_str(&self.learner_text)?, Path::new(""));
+        let learner =
+            learner.and_then(|learner| registry::check(&*learner, &setting).map(|()| learner));
+        let streams = vec![Stream::new(0, "", 0)];
+        let mut team = learner
+            .map_err(|problem| bad_input!("{problem}"))?
+            .team(&Context::new(&setting), streams.clone())?;
+        self.teach(&mut *team, &setting, streams)?;
+        team.table(0)
+    }
+
+    /// Gives game `k` the memory of the stored game `k`, going round again if there are fewer.
+    pub fn teach(
+        &self,
+        team: &mut dyn Team,
+        setting: &Setting,
+        streams: Vec<Stream>,
+    ) -> Result<()> {
+        let memories =
+            self.memories.iter().cycle().skip(setting.first_game as usize % self.memories.len());
+        team.restore(memories.cloned().zip(streams).collect())
+            .map_err(|error| bad_input!("cannot start from the learned state: {error:#}"))
+    }
+}

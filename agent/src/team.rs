@@ -1,0 +1,93 @@
+//! A learner in all the games of a run at once, with its type erased.
+
+use crate::learner::TableEntry;
+use crate::{Clock, Decision, Learner, Observation};
+use anyhow::{Result, ensure};
+use serde_bytes::ByteBuf;
+use sinkward_base::{Stream, sealed};
+
+/// [`Learner`]'s methods, by a game's place in the batch. `observe` and `hear` are called for
+/// every game, then `think` once, so that a learner in another process gets many games a message.
+pub trait Team: Send {
+    /// Wipes what one game has learned, and gives it a new stream.
+    fn forget(&mut self, game: usize, random: Stream);
+    fn observe(&mut self, game: usize, seen: &Observation);
+    fn hear(&mut self, game: usize, remarks: &[&[u8]]);
+    fn think(&mut self) -> Result<()> {
+        Ok(())
+    }
+    fn speak(&mut self, game: usize, remark: &mut Vec<u8>);
+    fn act(&mut self, game: usize, clock: &Clock) -> Decision;
+    fn beliefs(&mut self, game: usize) -> serde_json::Value;
+    fn table(&mut self, game: usize) -> Result<Vec<TableEntry>>;
+    fn take_error_rate(&mut self, game: usize) -> Option<f64>;
+    /// Each game's memory and stream.
+    fn save(&mut self) -> Result<Vec<(ByteBuf, Stream)>>;
+    fn restore(&mut self, saved: Vec<(ByteBuf, Stream)>) -> Result<()>;
+}
+
+/// A learner of this process, with a memory and a stream for each game.
+pub(crate) struct Native<L: Learner> {
+    learner: L,
+    games: Vec<(L::Memory, Stream)>,
+}
+
+impl<L: Learner> Native<L> {
+    pub fn new(learner: L, streams: Vec<Stream>) -> Self {
+        Self {
+            games: streams.into_iter().map(|random| (learner.memory(), random)).collect(),
+            learner,
+        }
+    }
+}
+
+impl<L: Learner> Team for Native<L> {
+    fn forget(&mut self, game: usize, random: Stream) {
+        self.games[game] = (self.learner.memory(), random);
+    }
+
+    fn observe(&mut self, game: usize, seen: &Observation) {
+        let (memory, random) = &mut self.games[game];
+        self.learner.observe(memory, seen, random);
+    }
+
+    fn hear(&mut self, game: usize, remarks: &[&[u8]]) {
+        self.learner.hear(&mut self.games[game].0, remarks);
+    }
+
+    fn speak(&mut self, game: usize, remark: &mut Vec<u8>) {
+        self.learner.speak(&self.games[game].0, remark);
+    }
+
+    fn act(&mut self, game: usize, clock: &Clock) -> Decision {
+        let (memory, random) = &mut self.games[game];
+        self.learner.act(memory, clock, random)
+    }
+
+    fn beliefs(&mut self, game: usize) -> serde_json::Value {
+        self.learner.beliefs(&self.games[game].0)
+    }
+
+    fn table(&mut self, game: usize) -> Result<Vec<TableEntry>> {
+        Ok(self.learner.table(&self.games[game].0))
+    }
+
+    fn take_error_rate(&mut self, game: usize) -> Option<f64> {
+        self.learner.take_error_rate(&mut self.games[game].0)
+    }
+
+    fn save(&mut self) -> Result<Vec<(ByteBuf, Stream)>> {
+        let games = self.games.iter();
+        games.map(|(memory, random)| Ok((sealed::encode(memory)?.into(), random.clone()))).collect()
+    }
+
+    fn restore(&mut self, saved: Vec<(ByteBuf, Stream)>) -> Result<()> {
+        ensure!(saved.len() == self.games.len(), "it holds another number of games");
+        for (game, (bytes, random)) in self.games.iter_mut().zip(saved) {
+            let memory = sealed::decode(&bytes)?;
+            ensure!(self.learner.fits(&memory), "it was learned in a game of another shape");
+            *game = (memory, random);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! Reading users' text files, and writing ours so that a crash leaves the old one or the new.
+
+use crate::bad_input;
+use anyhow::{Context, Result, bail};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+const PARTIAL: &str = ".partial-";
+
+/// The text of a file that the user named, up to `limit` bytes.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    let name = path.display();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|error| bad_input!("cannot read {name}: {error}; check the path"))?;
+    if bytes.len() as u64 > limit {
+        return Err(bad_input!("{name} is past the limit of {} MiB", limit >> 20));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Replaces a file atomically and durably.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, bytes.as_ref(), 0o666)
+}
+
+/// As [`write`], readable by the owner alone.
+pub fn write_private(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, bytes.as_ref(), 0o600)
+}
+
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
+    let attempt = || -> io::Result<()> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+        let mut file = builder.prefix(PARTIAL).tempfile_in(folder)?;
+        file.as_file_mut().write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        #[cfg(unix)]
+        File::open(folder)?.sync_all()?;
+        Ok(())
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Creates a folder and those above it.
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Whether `path` is missing, or a folder with nothing in it but what a killed writer left.
+pub fn is_vacant(path: &Path) -> bool {
+    let is_litter = |name: &str| name == ".lock" || name.starts_with(PARTIAL);
+    match fs::read_dir(path) {
+        Ok(entries) => {
+            entries.flatten().all(|entry| is_litter(&entry.file_name().to_string_lossy()))
+        }
+        Err(_) => !path.exists(),
+    }
+}
+
+/// Holds a folder for this process until it is dropped or the process ends.
+pub struct FolderLock(#[allow(dead_code)] File);
+
+impl FolderLock {
+    /// Creates the folder if need be, takes it, and clears what a killed writer left half done.
+    pub fn take(folder: &Path) -> Result<Self> {
+        create_folder(folder)?;
+        let name = folder.display();
+        let file = File::create(folder.join(".lock"))
+            .with_context(|| format!("cannot write in {name}"))?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                bail!("another Sinkward process is using {name}; wait for it or stop it")
+            }
+            Err(TryLockError::Error(error)) => bail!("cannot lock {name}: {error}"),
+        }
+        for entry in fs::read_dir(folder)?.flatten() {
+            if entry.file_name().to_string_lossy().starts_with(PARTIAL) {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(Self(file))
+    }
+}

@@ -1,0 +1,110 @@
+//! The commands and their flags.
+
+use crate::commands::{
+    agent, coordinator, deploy, explain, fault, init, learners, payoffs, run, solve,
+};
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use sinkward_base::document::Document;
+use std::path::PathBuf;
+
+/// A testbed for decentralized learning in overlapping wireless sensor networks.
+#[derive(Parser)]
+#[command(
+    name = "sinkward",
+    version,
+    after_help = "To begin: sinkward init && sinkward run scenario.toml"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Log more: -v for who joins and waits, -vv for what children and learners log too
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+    /// How to write the log, which goes to stderr
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        default_value = "text",
+        env = "SINKWARD_LOG_FORMAT"
+    )]
+    pub log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write an example scenario to start from
+    Init(init::Init),
+    /// Play a scenario, with each agent as a process of its own
+    Run(run::Run),
+    /// Go on with a run that was stopped or killed
+    Resume(run::Resume),
+    /// Check a finished run against its record, without any learner
+    Replay {
+        /// The run's folder
+        dir: PathBuf,
+    },
+    /// Show a scenario's payoff tables, and what an all-knowing planner would play
+    Payoffs(payoffs::Payoffs),
+    /// Find a Nash equilibrium of a .nfg or JSON game
+    Solve(solve::Solve),
+    /// List the learners, with what each needs and discloses
+    Learners(learners::Learners),
+    /// Run the test that every learner must pass on one of yours
+    CheckLearner(learners::CheckLearner),
+    /// Show what an agent saw, believed and chose in a round, or export what it learned
+    Explain(explain::Explain),
+    /// Add, list and heal faults in a live run
+    Fault(fault::Fault),
+    /// Show the health of a live run
+    Status(fault::Status),
+    /// Prepare a scenario for separate machines, Compose or Kubernetes
+    #[command(subcommand)]
+    Deploy(deploy::Deploy),
+    /// Run the coordinator from its folder
+    Coordinator(coordinator::Coordinator),
+    /// Run an agent from its folder
+    Agent(agent::Agent),
+    /// Find out why a party's links do not come up
+    Doctor(agent::Doctor),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(name = sinkward_deploy::launcher::CHILD_COMMAND, hide = true)]
+    Child,
+}
+
+/// `--set`, for every command that reads settings.
+#[derive(Args)]
+pub struct Overrides {
+    /// Override a key, as in radio.range=8, agent.a.learner=lewis or 'agent.*.sensors=50'
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
+impl Overrides {
+    pub fn apply(&self, mut document: Document) -> Result<Document> {
+        self.set.iter().try_for_each(|argument| document.set_from_argument(argument))?;
+        Ok(document)
+    }
+}
+
+#[derive(Args)]
+pub struct ScenarioFile {
+    /// The scenario's TOML file
+    pub scenario: PathBuf,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+impl ScenarioFile {
+    pub fn read(&self) -> Result<Document> {
+        self.overrides.apply(Document::read(&self.scenario)?)
+    }
+}

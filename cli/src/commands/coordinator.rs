@@ -1,0 +1,36 @@
+//! `coordinator`.
+
+use super::run::Live;
+use anyhow::Result;
+use clap::Args;
+use sinkward_base::bad_input;
+use sinkward_base::document::Label;
+use sinkward_deploy::party;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Coordinator {
+    /// The coordinator's folder, from `sinkward deploy init`
+    folder: PathBuf,
+    /// The folder for the results. An unfinished run there goes on [default: FOLDER/run]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Bind this PORT or IP:PORT, instead of the deployment's port on every interface
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+    #[command(flatten)]
+    live: Live,
+}
+
+impl Coordinator {
+    pub fn run(self) -> Result<()> {
+        let out = self.out.unwrap_or_else(|| self.folder.join("run"));
+        let listen = self
+            .listen
+            .map(|text| party::listen(Some(&Label(text))))
+            .transpose()
+            .map_err(|problem| bad_input!("--{problem}"))?;
+        self.live
+            .play(&out, |controls| party::run_coordinator(&self.folder, &out, listen, controls))
+    }
+}

@@ -1,0 +1,154 @@
+//! `run`, `resume` and `replay`.
+
+use crate::arguments::ScenarioFile;
+use crate::terminal::{Bar, counted, say, stop_flag, summary};
+use anyhow::{Context, Result};
+use clap::Args;
+use sinkward_agent::Registry;
+use sinkward_base::bad_input;
+use sinkward_coordinator::Coordinator;
+use sinkward_coordinator::run::{self, Controls, Summary, folder};
+use sinkward_deploy::deployment::REMOTE_LEARNER;
+use sinkward_deploy::party::coordinator_for;
+use sinkward_deploy::{LineUp, launcher};
+use sinkward_lab::local;
+use std::path::{Path, PathBuf};
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    scenario: ScenarioFile,
+    /// The folder for the results, which must hold nothing [default: runs/NAME-N]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    transport: Transport,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    /// The run's folder
+    dir: PathBuf,
+    #[command(flatten)]
+    transport: Transport,
+}
+
+#[derive(Args)]
+struct Transport {
+    /// Play in this one process, without QUIC. The results are the same
+    #[arg(long)]
+    in_process: bool,
+    #[command(flatten)]
+    live: Live,
+}
+
+/// The flags of every command that coordinates a run.
+#[derive(Args)]
+pub struct Live {
+    /// Slow the run to this many rounds a second
+    #[arg(long, value_name = "ROUNDS")]
+    pace: Option<f64>,
+}
+
+impl Live {
+    /// Plays with a progress bar and a way to stop, then writes the report and the summary.
+    pub fn play(
+        &self,
+        folder: &Path,
+        play: impl FnOnce(Controls) -> Result<Coordinator>,
+    ) -> Result<()> {
+        let bar = Bar::new();
+        let controls = Controls {
+            stop: stop_flag()?,
+            pace: self.pace,
+            requests: None,
+            on_tick: Box::new(move |progress| {
+                bar.show(progress.done, counted(progress.game_rounds, "round"));
+                Ok(())
+            }),
+        };
+        let coordinator = play(controls)?;
+        coordinator.summary().map_or(Ok(()), |summary| conclude(summary, folder))
+    }
+}
+
+fn conclude(summary: &Summary, folder: &Path) -> Result<()> {
+    say(summary::describe(summary, folder))
+}
+
+/// The first of `runs/NAME-1`, `runs/NAME-2`, … that this process can claim.
+pub fn fresh_folder(name: &Path) -> Result<PathBuf> {
+    sinkward_base::files::create_folder(Path::new("runs"))?;
+    let stem = name.file_stem().unwrap_or_default().to_string_lossy();
+    let mut number = 1;
+    loop {
+        let folder = Path::new("runs").join(format!("{stem}-{number}"));
+        match std::fs::create_dir(&folder) {
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => number += 1,
+            made => {
+                return made
+                    .map(|()| folder.clone())
+                    .with_context(|| format!("cannot create {}", folder.display()));
+            }
+        }
+    }
+}
+
+impl Transport {
+    fn play(&self, coordinator: Coordinator, line_up: &LineUp, folder: &Path) -> Result<()> {
+        let _span = run::span(coordinator.summary()).entered();
+        self.live.play(folder, |controls| {
+            let played = match self.in_process {
+                true => local::run(coordinator, &line_up.agents, folder, controls),
+                false => launcher::launch(coordinator, folder, controls),
+            };
+            played.inspect_err(|_| {
+                tracing::warn!(
+                    "the run is not complete; `sinkward resume {}` goes on with it",
+                    folder.display()
+                )
+            })
+        })
+    }
+}
+
+impl Run {
+    pub fn run(self, registry: &Registry) -> Result<()> {
+        run::check_pace(self.transport.live.pace)?;
+        let line_up = LineUp::new(&self.scenario.read()?, registry)?;
+        let mut out = PathBuf::new();
+        let coordinator = coordinator_for(&line_up.plan, || {
+            out = self.out.map_or_else(|| fresh_folder(&self.scenario.scenario), Ok)?;
+            folder::create(&line_up.plan, &out)
+        })?;
+        self.transport.play(coordinator, &line_up, &out)
+    }
+}
+
+impl Resume {
+    pub fn run(self, registry: &Registry) -> Result<()> {
+        let (plan, archive) = folder::reopen(&self.dir)?;
+        if archive.summary.complete {
+            return conclude(&archive.summary, &self.dir);
+        }
+        if plan.scenario.agents.iter().any(|agent| agent.learner.as_str() == Some(REMOTE_LEARNER)) {
+            return Err(bad_input!(
+                "this run's agents are elsewhere; go on with `sinkward coordinator FOLDER --out {}`",
+                self.dir.display()
+            ));
+        }
+        let line_up = LineUp::of(plan, registry, u32::MAX).map_err(|problem| {
+            bad_input!("{}: {problem}", self.dir.join(folder::SCENARIO).display())
+        })?;
+        self.transport.play(coordinator_for(&line_up.plan, || Ok(archive))?, &line_up, &self.dir)
+    }
+}
+
+pub fn replay(folder: &Path) -> Result<()> {
+    let summary = run::replay(folder)?;
+    say(format_args!(
+        "The record's {} give the digest {}, as the summary says.",
+        counted(summary.game_rounds, "round"),
+        summary.digest.unwrap_or_default()
+    ))
+}

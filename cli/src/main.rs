@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    sinkward::main(&sinkward::Registry::default())
+}

@@ -1,0 +1,109 @@
+//! Output for people: results on stdout, and the log and the progress bar on stderr.
+
+pub mod summary;
+
+use anyhow::Result;
+use comfy_table::{CellAlignment, Table};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use std::fmt::{self, Display};
+use std::io::{ErrorKind, Write};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+const BAR_STEPS: u64 = 10_000;
+
+/// Whoever read stdout, such as `head`, has had enough.
+#[derive(Debug)]
+pub struct OutputClosed;
+
+impl Display for OutputClosed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the output was closed")
+    }
+}
+
+impl std::error::Error for OutputClosed {}
+
+/// Writes a line of results.
+pub fn say(text: impl Display) -> Result<()> {
+    match BARS.suspend(|| writeln!(std::io::stdout(), "{text}")) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(OutputClosed.into()),
+        written => Ok(written?),
+    }
+}
+
+pub fn log_line(text: &str) {
+    _ = BARS.suspend(|| std::io::stderr().write_all(format!("{text}\n").as_bytes()));
+}
+
+/// A progress bar with the time left. It shows only on a terminal, and vanishes when dropped.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}  {eta} left")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        Self(BARS.add(ProgressBar::new(BAR_STEPS).with_style(style)))
+    }
+
+    pub fn show(&self, done: f64, message: String) {
+        self.0.set_message(message);
+        self.0.set_position((done * BAR_STEPS as f64) as u64);
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
+/// A flag that Ctrl-C and SIGTERM set. A second signal ends the process at once.
+pub fn stop_flag() -> Result<&'static AtomicBool> {
+    static STOP: AtomicBool = AtomicBool::new(false);
+    ctrlc::set_handler(|| {
+        if STOP.swap(true, Ordering::Relaxed) {
+            std::process::exit(1);
+        }
+    })?;
+    Ok(&STOP)
+}
+
+/// Rows under a header, without borders. The first `text_columns` are aligned left, the rest right.
+pub fn table<R: IntoIterator<Item = String>>(
+    header: &[&str],
+    rows: impl IntoIterator<Item = R>,
+    text_columns: usize,
+) -> String {
+    let mut table = Table::new();
+    table
+        .load_preset(comfy_table::presets::NOTHING)
+        .set_header(header)
+        .add_rows(rows.into_iter().map(Vec::from_iter));
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2)).set_cell_alignment(if index < text_columns {
+            CellAlignment::Left
+        } else {
+            CellAlignment::Right
+        });
+    }
+    table.trim_fmt()
+}
+
+/// A report of checks, one a line, as `doctor` and `check-learner` give it.
+pub fn finding(subject: &str, finding: &Result<String>) {
+    _ = match finding {
+        Ok(text) => say(format_args!("ok      {subject}: {text}")),
+        Err(error) => say(format_args!("FAILED  {subject}: {error:#}")),
+    };
+}
+
+/// A count with its noun, such as "1 game" or "2,000 games".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!(
+        "{} {noun}{}",
+        sinkward_base::figures::number(count as f64),
+        if count == 1 { "" } else { "s" }
+    )
+}

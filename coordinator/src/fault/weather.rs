@@ -1,0 +1,185 @@
+//! What the faults do to one game in the round about to be played.
+
+use super::{Effect, Fault, Harm};
+use crate::medium::{Network, RadioFault};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sinkward_base::Stream;
+use sinkward_protocol::{MAX_DELAY, Phase, Status, has};
+
+/// The delay of an announcement that never arrives.
+const LOST: u16 = u16::MAX;
+
+/// A round about to be played.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment {
+    pub step: u64,
+    pub round: u32,
+    pub phase: Phase,
+}
+
+/// One fault in one game. Each draws from its own stream, and only while it is due.
+#[derive(Clone, Serialize, Deserialize)]
+struct Course {
+    random: Stream,
+    is_active: bool,
+    /// Under bursts, whether each link is in the bad state. Empty between spells.
+    bad: Vec<bool>,
+    active_rounds: u64,
+    /// Whether it has met an announcement that someone waits for, an agent, or a route.
+    took_effect: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Weather {
+    courses: Vec<Course>,
+    /// Each link's delay, by receiver and then sender. Empty while all are clear.
+    delays: Vec<u16>,
+    /// By agent. Empty while none is away.
+    statuses: Vec<Status>,
+    /// Whether any fault is active.
+    pub is_faulty: bool,
+    #[serde(skip)]
+    radio: Vec<RadioFault>,
+}
+
+impl Weather {
+    /// Decides the coming round. `listeners` is the set of agents that wait for announcements.
+    pub fn advance(
+        &mut self,
+        faults: &[Fault],
+        now: Moment,
+        agents: usize,
+        listeners: u64,
+        stream: impl Fn(usize) -> Stream,
+    ) {
+        for index in self.courses.len()..faults.len() {
+            self.courses.push(Course {
+                random: stream(index),
+                is_active: false,
+                bad: Vec::new(),
+                active_rounds: 0,
+                took_effect: false,
+            });
+        }
+        self.delays.clear();
+        self.statuses.clear();
+        self.is_faulty = false;
+        for (fault, course) in faults.iter().zip(&mut self.courses) {
+            course.is_active = fault.is_due(now)
+                && fault.spec.random.is_none_or(|spells| {
+                    course.is_active
+                        ^ course
+                            .random
+                            .chance(1.0 / if course.is_active { spells.length } else { spells.gap })
+                });
+            if !course.is_active {
+                course.bad.clear();
+                continue;
+            }
+            self.is_faulty = true;
+            let is_played = now.phase != Phase::Over;
+            course.active_rounds += u64::from(is_played);
+            match &fault.effect {
+                Effect::Radio(_) => {}
+                Effect::Away(agent, status) => {
+                    self.statuses.resize(agents, Status::Disturbed);
+                    self.statuses[*agent] = self.statuses[*agent].max(*status);
+                    course.took_effect |= is_played;
+                }
+                Effect::Links(links, harm) => {
+                    for (index, &(from, to)) in links.iter().enumerate() {
+                        let delay = course.delay(*harm, index);
+                        if delay > 0 {
+                            self.delays.resize(agents * agents, 0);
+                            let total =
+                                &mut self.delays[usize::from(to) * agents + usize::from(from)];
+                            *total = Some(total.saturating_add(delay))
+                                .filter(|&total| total <= MAX_DELAY)
+                                .unwrap_or(LOST);
+                            course.took_effect |= is_played && has(listeners, to.into());
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Brings a network to the coming round under the active radio faults.
+    #[inline]
+    pub fn prepare(
+        &mut self,
+        faults: &[Fault],
+        network: &mut Network,
+        episode: u32,
+        round: u32,
+    ) -> Result<()> {
+        fn active<'a>(
+            faults: &'a [Fault],
+            courses: &'a mut [Course],
+        ) -> impl Iterator<Item = (&'a RadioFault, &'a mut Course)> {
+            faults.iter().zip(courses).filter_map(|(fault, course)| match &fault.effect {
+                Effect::Radio(radio) if course.is_active => Some((radio, course)),
+                _ => None,
+            })
+        }
+        self.radio.clear();
+        self.radio.extend(active(faults, &mut self.courses).map(|(radio, _)| radio.clone()));
+        let version = network.version();
+        network.prepare(episode, round, &self.radio)?;
+        if network.version() != version {
+            for (index, (_, course)) in active(faults, &mut self.courses).enumerate() {
+                course.took_effect = course.took_effect || network.is_changed_by(index)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn status(&self, agent: usize) -> Status {
+        let of_links = if self.delays.is_empty() { Status::Clear } else { Status::Disturbed };
+        self.statuses.get(agent).copied().unwrap_or(of_links)
+    }
+
+    /// Each link into `agent` that is not clear: its sender, and its delay unless it is lost.
+    #[inline]
+    pub fn verdicts(&self, agent: usize, agents: usize) -> impl Iterator<Item = (u8, Option<u16>)> {
+        let delays = self.delays.get(agent * agents..(agent + 1) * agents).unwrap_or_default();
+        (0u8..)
+            .zip(delays)
+            .filter(|(_, delay)| **delay > 0)
+            .map(|(from, &delay)| (from, (delay != LOST).then_some(delay)))
+    }
+
+    pub fn is_active(&self, fault: usize) -> bool {
+        self.courses.get(fault).is_some_and(|course| course.is_active)
+    }
+
+    /// The rounds in which a fault was active, and whether it changed anything.
+    pub fn history(&self, fault: usize) -> (u64, bool) {
+        self.courses
+            .get(fault)
+            .map_or((0, false), |course| (course.active_rounds, course.took_effect))
+    }
+}
+
+impl Course {
+    #[inline]
+    fn delay(&mut self, harm: Harm, link: usize) -> u16 {
+        let loss = match harm {
+            Harm::Cut => return LOST,
+            Harm::Delay { rounds, jitter } => {
+                return rounds - jitter + self.random.below(2 * usize::from(jitter) + 1) as u16;
+            }
+            Harm::Loss(rate) => rate,
+            Harm::Bursts { loss, bad_share, leave } => {
+                match self.bad.get_mut(link) {
+                    Some(is_bad) => *is_bad ^= self.random.chance(leave[usize::from(*is_bad)]),
+                    None => self.bad.push(self.random.chance(bad_share)),
+                }
+                loss[usize::from(self.bad[link])]
+            }
+        };
+        if self.random.chance(loss) { LOST } else { 0 }
+    }
+}

@@ -1,0 +1,12 @@
+//! Readers of the data files that a scenario names. Errors give the file, the line and a remedy.
+
+pub mod game_file;
+pub mod irradiance;
+pub mod layout;
+pub mod link_trace;
+pub mod movement;
+mod nfg;
+mod rows;
+mod times;
+
+pub use rows::Source;

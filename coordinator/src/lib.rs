@@ -1,0 +1,17 @@
+//! The world: scenario, field, radio, batteries, repeated games and faults, the coordinator's
+//! side of a round, and the record of a run.
+//!
+//! It knows every reward and no learner's state: this crate does not depend on the agent, and a
+//! learner's settings are a value that it never looks into.
+
+pub mod fault;
+pub mod input;
+pub mod medium;
+pub mod repeated;
+pub mod run;
+pub mod scenario;
+pub mod world;
+
+pub use run::Coordinator;
+pub use scenario::{Plan, Scenario};
+pub use world::World;

@@ -1,0 +1,89 @@
+//! Every sensor's charge, and a gauge on each domain's weakest that saves looking at them all.
+
+use super::{Picojoules, Site};
+use serde::{Deserialize, Serialize};
+
+/// A sensor is dead from the round that takes its charge to 0 or below.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Batteries {
+    pub charges: Vec<Picojoules>,
+    /// Energy that harvesting has added in this episode.
+    pub harvested: i128,
+}
+
+impl Batteries {
+    pub fn spend(&mut self, drains: &[Picojoules], rounds: i64) {
+        self.charges.iter_mut().zip(drains).for_each(|(charge, drain)| *charge -= rounds * drain);
+    }
+
+    /// One round in which each live sensor also gains `harvest`, up to its capacity.
+    pub fn spend_and_harvest(
+        &mut self,
+        drains: &[Picojoules],
+        harvest: Picojoules,
+        capacities: &[Picojoules],
+    ) {
+        for ((charge, drain), capacity) in self.charges.iter_mut().zip(drains).zip(capacities) {
+            let gained = if *charge > 0 { harvest.min(capacity - (*charge - drain)) } else { 0 };
+            *charge += gained - drain;
+            self.harvested += i128::from(gained);
+        }
+    }
+}
+
+/// A bound on one domain's lowest live battery. Rounds lower the bound by their worst drain, and
+/// only when it nears the next level are the batteries themselves brought up to date.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Gauge {
+    /// At most the lowest live charge, and exactly that after a reading.
+    pub floor: Picojoules,
+    pub dead: u32,
+    /// The largest capacity in the domain.
+    full: Picojoules,
+    /// The level out of `levels` holds for any charge in `(below, up_to]`.
+    levels: u16,
+    level: u16,
+    below: Picojoules,
+    up_to: Picojoules,
+}
+
+impl Gauge {
+    pub fn new(site: &Site, agent: usize, capacities: &[Picojoules]) -> Self {
+        Self {
+            full: capacities[site.domain(agent)].iter().copied().max().unwrap_or(1),
+            ..Self::default()
+        }
+    }
+
+    pub fn read(&mut self, charges: &[Picojoules]) {
+        // Dead sensors wrap round to the top.
+        let lowest = charges.iter().map(|&charge| (charge - 1) as u64).min().unwrap_or(0);
+        self.floor = Picojoules::try_from(lowest).map_or(Picojoules::MAX, |lowest| lowest + 1);
+        self.dead = charges.iter().filter(|&&charge| charge <= 0).count() as u32;
+    }
+
+    /// The level, if the bound is enough to tell it.
+    #[inline]
+    pub fn known_level(&self, levels: u16) -> Option<u16> {
+        (self.levels == levels && self.floor > self.below && self.floor <= self.up_to)
+            .then_some(self.level)
+    }
+
+    /// ⌈(levels − 1) × lowest ÷ full⌉, just after a reading. It is 0 if all are dead.
+    pub fn level(&mut self, levels: u16) -> u16 {
+        if self.floor > self.full {
+            return 0;
+        }
+        let (steps, full) = (u128::from(levels - 1), self.full as u128);
+        let level = (steps * self.floor as u128).div_ceil(full);
+        (self.levels, self.level) = (levels, level as u16);
+        [self.below, self.up_to] =
+            [level - 1, level].map(|level| (level * full / steps) as Picojoules);
+        self.level
+    }
+
+    /// The lowest live charge as a share of the largest capacity, just after a reading.
+    pub fn share(&self) -> f64 {
+        if self.floor > self.full { 0.0 } else { self.floor as f64 / self.full as f64 }
+    }
+}

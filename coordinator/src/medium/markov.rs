@@ -1,0 +1,29 @@
+//! The thesis's other battery: one high, medium, low chain for each domain.
+
+use crate::scenario::Chain;
+use sinkward_base::Stream;
+
+pub(super) const HIGH: u8 = 2;
+pub(super) const LOW: u8 = 0;
+
+/// By action. Forwarding wears a battery faster, and so does sending further for want of help.
+/// docs/model.md says how these were chosen.
+pub(crate) fn default_chains() -> [Chain; 4] {
+    [0.0020, 0.0025, 0.0018, 0.0022].map(|fall| Chain {
+        high_to_medium: fall,
+        high_to_low: 0.0,
+        medium_to_low: fall,
+    })
+}
+
+/// The state after one round.
+pub(super) fn next(state: u8, chain: &Chain, random: &mut Stream) -> u8 {
+    let draw = random.unit();
+    match state {
+        HIGH if draw < chain.high_to_low => LOW,
+        HIGH if draw < chain.high_to_low + chain.high_to_medium => HIGH - 1,
+        HIGH => HIGH,
+        _ if draw < chain.medium_to_low => LOW,
+        _ => state,
+    }
+}

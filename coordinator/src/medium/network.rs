@@ -1,0 +1,451 @@
+//! One game's sensor network from round to round. Routes are found when the medium changes, and
+//! a joint action's toll on first use; a usual round only notes that the toll is owed once more.
+
+use super::batteries::{Batteries, Gauge};
+use super::flow::{Conduct, Flow, Share, Toll};
+use super::impairment::{Impairment, RadioFault};
+use super::links::Links;
+use super::motion::Motion;
+use super::routes::Routes;
+use super::{Field, Harvest, Picojoules, Point, Site, markov, picojoules};
+use crate::scenario::EndRule;
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use sinkward_base::Stream;
+use std::sync::Arc;
+
+/// The medium under one set of faults and deaths.
+#[derive(Clone)]
+pub(super) struct Medium {
+    faults: Vec<RadioFault>,
+    deaths: u32,
+    pub routes: Arc<Routes>,
+    /// By place. Empty if all are up.
+    pub is_up: Vec<bool>,
+    pub made: Vec<u32>,
+    /// The joint actions whose tolls are known, and for each the toll and the rounds of it that
+    /// the batteries still owe.
+    conducts: Vec<Conduct>,
+    tolls: Vec<(Toll, i64)>,
+}
+
+/// What a checkpoint holds of a network. The rest follows from the scenario.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NetworkState {
+    batteries: Batteries,
+    /// Each domain's state under the markov battery model.
+    chains: Vec<u8>,
+    random: Stream,
+}
+
+#[derive(Clone)]
+pub struct Network {
+    pub(super) site: Arc<Site>,
+    pub(super) field: Arc<Field>,
+    game: u32,
+    round: u32,
+    state: NetworkState,
+    gauges: Vec<Gauge>,
+    /// Whether the gauges were read after the last spending.
+    is_settled: bool,
+    pub(super) medium: Medium,
+    /// The medium before this one, since faults that come and go alternate between two.
+    spare: Option<Box<Medium>>,
+    motion: Motion,
+    /// Counts changes of the medium.
+    version: u64,
+    /// The last round's toll, where it was drawn.
+    drawn: Toll,
+}
+
+impl Network {
+    /// The network of game `game`, at the start of its first episode and without faults.
+    pub fn new(site: &Arc<Site>, game: u32) -> Result<Self> {
+        let (field, routes) = Field::draw(site, game)?;
+        let mut motion = Motion::default();
+        if !site.stands_still() {
+            motion.advance(site, &field, game, 0, 0);
+        }
+        let batteries = Batteries { charges: field.capacities.clone(), harvested: 0 };
+        let medium = Medium::new(site, &field, &motion, &batteries.charges, Vec::new(), routes)?;
+        let mut network = Self {
+            gauges: (0..site.agents())
+                .map(|agent| Gauge::new(site, agent, &field.capacities))
+                .collect(),
+            state: NetworkState { batteries, chains: Vec::new(), random: Stream::new(0, "", 0) },
+            site: site.clone(),
+            field: field.into(),
+            game,
+            round: 0,
+            is_settled: false,
+            medium,
+            spare: None,
+            motion,
+            version: 0,
+            drawn: Toll::default(),
+        };
+        network.begin_episode(0);
+        Ok(network)
+    }
+
+    /// The same field for another game, where [`Site::is_fixed`].
+    pub fn for_game(&self, game: u32) -> Self {
+        let mut network = Self { game, ..self.clone() };
+        network.begin_episode(0);
+        network
+    }
+
+    pub fn site(&self) -> &Site {
+        &self.site
+    }
+
+    pub fn field(&self) -> &Field {
+        &self.field
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub(super) fn positions(&self) -> &[Point] {
+        if self.motion.positions.is_empty() {
+            &self.field.positions
+        } else {
+            &self.motion.positions
+        }
+    }
+
+    /// How many of an agent's sensors have a path to its sink over its own, and over all.
+    pub fn reach(&self, agent: usize) -> (usize, usize) {
+        (
+            self.medium.routes.reach_alone(agent),
+            self.medium.routes.reach_together(&self.site, agent),
+        )
+    }
+
+    /// Fills every battery. Each episode draws from its own stream.
+    pub fn begin_episode(&mut self, episode: u32) {
+        self.medium.tolls.iter_mut().for_each(|(_, owed)| *owed = 0);
+        self.state.batteries.charges.copy_from_slice(&self.field.capacities);
+        self.state.batteries.harvested = 0;
+        self.state.chains =
+            vec![markov::HIGH; if self.site.chains.is_some() { self.site.agents() } else { 0 }];
+        self.state.random =
+            Stream::new(self.site.seed, "medium", u64::from(episode) << 32 | u64::from(self.game));
+        self.is_settled = false;
+        self.settle();
+    }
+
+    /// Brings the medium to a round about to be played under `faults`.
+    #[inline]
+    pub fn prepare(&mut self, episode: u32, round: u32, faults: &[RadioFault]) -> Result<()> {
+        self.round = round;
+        let has_moved = !self.site.stands_still()
+            && self.motion.advance(&self.site, &self.field, self.game, episode, round);
+        if has_moved || self.medium.deaths != self.deaths() || self.medium.faults != faults {
+            self.change_medium(faults)?;
+        }
+        Ok(())
+    }
+
+    fn change_medium(&mut self, faults: &[RadioFault]) -> Result<()> {
+        self.settle();
+        let medium = match self.spare.take() {
+            Some(spare) if spare.faults == faults && self.deaths() == 0 => *spare,
+            _ => self.medium_under(faults.to_vec())?,
+        };
+        let old = std::mem::replace(&mut self.medium, medium);
+        self.spare = (self.site.stands_still() && old.deaths == 0).then(|| old.into());
+        self.version += 1;
+        Ok(())
+    }
+
+    fn medium_under(&self, faults: Vec<RadioFault>) -> Result<Medium> {
+        Medium::new(
+            &self.site,
+            &self.field,
+            &self.motion,
+            &self.state.batteries.charges,
+            faults,
+            None,
+        )
+    }
+
+    /// Whether the medium would be any different without the active fault at `index`.
+    pub fn is_changed_by(&self, index: usize) -> Result<bool> {
+        let mut others = self.medium.faults.clone();
+        others.remove(index);
+        let without = self.medium_under(others)?;
+        Ok(without.routes != self.medium.routes || without.made != self.medium.made)
+    }
+
+    #[inline]
+    fn deaths(&self) -> u32 {
+        self.gauges.iter().map(|gauge| gauge.dead).sum()
+    }
+
+    pub(super) fn flow(&self) -> Flow<'_> {
+        Flow { site: &self.site, routes: &self.medium.routes, made: &self.medium.made }
+    }
+
+    /// The mean toll of a joint action in the medium as it stands.
+    pub fn toll(&mut self, actions: &[u8]) -> &Toll {
+        let index = self.toll_index(Conduct::of(actions));
+        &self.medium.tolls[index].0
+    }
+
+    /// How long full batteries last under one joint action, up to `max_rounds`.
+    pub fn lifetime(&mut self, actions: &[u8], max_rounds: u32) -> u32 {
+        let index = self.toll_index(Conduct::of(actions));
+        let spending = self.medium.tolls[index]
+            .0
+            .drains
+            .iter()
+            .zip(&self.field.capacities)
+            .filter(|(drain, _)| **drain > 0);
+        spending
+            .map(|(&drain, &capacity)| (capacity as u64).div_ceil(drain as u64))
+            .fold(max_rounds.into(), u64::min) as u32
+    }
+
+    #[inline]
+    fn toll_index(&mut self, conduct: Conduct) -> usize {
+        self.medium
+            .conducts
+            .iter()
+            .position(|known| *known == conduct)
+            .unwrap_or_else(|| self.add_toll(conduct))
+    }
+
+    #[cold]
+    fn add_toll(&mut self, conduct: Conduct) -> usize {
+        if self.medium.tolls.len() >= self.site.cached_drains() {
+            self.settle();
+            self.medium.conducts.clear();
+            self.medium.tolls.clear();
+        }
+        self.medium.tolls.push((self.flow().expected(conduct), 0));
+        self.medium.conducts.push(conduct);
+        self.medium.tolls.len() - 1
+    }
+
+    /// Plays one round. Returns each domain's share, and whether the episode has ended.
+    #[inline]
+    pub fn play(&mut self, actions: &[u8]) -> Result<(&[Share], bool)> {
+        let conduct = Conduct::of(actions);
+        let cached = if self.medium.routes.is_lossy {
+            let flow =
+                Flow { site: &self.site, routes: &self.medium.routes, made: &self.medium.made };
+            self.drawn = flow.drawn(conduct, &mut self.state.random);
+            None
+        } else {
+            Some(self.toll_index(conduct))
+        };
+        let has_ended =
+            match (self.site.chains.is_some(), cached.filter(|_| self.site.harvest.is_none())) {
+                (true, _) => self.step_chains(actions),
+                (false, Some(index)) => self.owe(index) && self.has_ended()?,
+                (false, None) => self.spend_now(cached) && self.has_ended()?,
+            };
+        Ok((
+            cached.map_or(&self.drawn.shares, |index| &self.medium.tolls[index].0.shares),
+            has_ended,
+        ))
+    }
+
+    /// Returns whether a sensor has died.
+    #[inline]
+    fn owe(&mut self, index: usize) -> bool {
+        let (toll, owed) = &mut self.medium.tolls[index];
+        *owed += 1;
+        self.is_settled = false;
+        let mut may_have_died = false;
+        for (gauge, share) in self.gauges.iter_mut().zip(&toll.shares) {
+            gauge.floor -= share.worst_drain;
+            may_have_died |= gauge.floor <= 0;
+        }
+        may_have_died && self.has_new_deaths()
+    }
+
+    /// Returns whether a sensor has died.
+    fn spend_now(&mut self, cached: Option<usize>) -> bool {
+        self.settle();
+        let drains = cached.map_or(&self.drawn.drains, |index| &self.medium.tolls[index].0.drains);
+        match &self.site.harvest {
+            None => self.state.batteries.spend(drains, 1),
+            Some(harvest) => {
+                let gained = harvested(harvest, self.round, self.site.round_seconds);
+                self.state.batteries.spend_and_harvest(drains, gained, &self.field.capacities);
+            }
+        }
+        self.is_settled = false;
+        self.has_new_deaths()
+    }
+
+    fn has_new_deaths(&mut self) -> bool {
+        self.settle();
+        self.deaths() > self.medium.deaths
+    }
+
+    /// Returns whether the episode has ended.
+    fn step_chains(&mut self, actions: &[u8]) -> bool {
+        let NetworkState { chains: states, random, .. } = &mut self.state;
+        let was_low = states.contains(&markov::LOW);
+        for ((state, &action), chains) in
+            states.iter_mut().zip(actions).zip(self.site.chains.iter().cycle())
+        {
+            *state = markov::next(*state, &chains[usize::from(action)], random);
+        }
+        was_low || (!self.site.battery.last_round_at_low && states.contains(&markov::LOW))
+    }
+
+    /// Whether the death that has just happened ends the episode.
+    #[cold]
+    fn has_ended(&self) -> Result<bool> {
+        let (sensors, share) =
+            (self.site.sensor_count() as f64, self.site.end.share.unwrap_or(1.0));
+        Ok(match self.site.end.when {
+            EndRule::FirstDeath => true,
+            EndRule::Horizon => false,
+            EndRule::DeadShare => f64::from(self.deaths()) >= share * sensors - 1e-9,
+            EndRule::LowDelivery => {
+                let medium = self.medium_under(Vec::new())?;
+                let flow = Flow { site: &self.site, routes: &medium.routes, made: &medium.made };
+                let best = flow.expected(Conduct::of(&vec![3; self.site.agents()]));
+                best.shares.iter().map(|share| share.delivered).sum::<f64>()
+                    < share * sensors - 1e-9
+            }
+        })
+    }
+
+    /// Takes what is owed from the batteries, and reads the gauges.
+    fn settle(&mut self) {
+        if std::mem::replace(&mut self.is_settled, true) {
+            return;
+        }
+        for (toll, owed) in self.medium.tolls.iter_mut().filter(|(_, owed)| *owed > 0) {
+            self.state.batteries.spend(&toll.drains, std::mem::take(owed));
+        }
+        for (agent, gauge) in self.gauges.iter_mut().enumerate() {
+            gauge.read(&self.state.batteries.charges[self.site.domain(agent)]);
+        }
+    }
+
+    /// Whether a domain's dead sensor ends its life, and not only that sensor's.
+    #[inline]
+    fn is_spent(&self, agent: usize) -> bool {
+        self.gauges[agent].dead > 0 && self.site.end.when == EndRule::FirstDeath
+    }
+
+    /// A domain's battery level out of `levels`. Markov batteries have 2, 1 and 0 in any case.
+    #[inline]
+    pub fn level(&mut self, agent: usize, levels: u16) -> u16 {
+        if self.is_spent(agent) {
+            return 0;
+        }
+        let known = self.state.chains.get(agent).map(|&state| state.into());
+        known.or(self.gauges[agent].known_level(levels)).unwrap_or_else(|| {
+            self.settle();
+            self.gauges[agent].level(levels)
+        })
+    }
+
+    /// A domain's lowest live battery as a share of its largest.
+    pub fn lowest_charge(&mut self, agent: usize) -> f64 {
+        self.settle();
+        let share = if self.is_spent(agent) { 0.0 } else { self.gauges[agent].share() };
+        self.state
+            .chains
+            .get(agent)
+            .map_or(share, |&state| f64::from(state) / f64::from(markov::HIGH))
+    }
+
+    /// Every sensor's charge. The round that empties a battery may overdraw it.
+    pub fn charges(&mut self) -> &[Picojoules] {
+        self.settle();
+        &self.state.batteries.charges
+    }
+
+    /// The energy that harvesting has added in this episode.
+    pub fn harvested(&self) -> i128 {
+        self.state.batteries.harvested
+    }
+
+    pub fn save(&mut self) -> NetworkState {
+        self.settle();
+        self.state.clone()
+    }
+
+    /// Call [`Network::prepare`] next.
+    pub fn restore(&mut self, state: NetworkState) -> Result<()> {
+        let capacities = &self.field.capacities;
+        let fits = state.batteries.charges.len() == capacities.len()
+            && state
+                .batteries
+                .charges
+                .iter()
+                .zip(capacities)
+                .all(|(charge, capacity)| (Picojoules::MIN / 2..=*capacity).contains(charge))
+            && state.chains.len() == self.state.chains.len();
+        ensure!(fits, "it holds another field");
+        self.settle();
+        (self.state, self.is_settled) = (state, false);
+        self.settle();
+        if self.medium.deaths > 0 {
+            // As many may be dead now, and not the same ones.
+            self.medium.deaths = u32::MAX;
+        }
+        Ok(())
+    }
+}
+
+impl Medium {
+    fn new(
+        site: &Site,
+        field: &Field,
+        motion: &Motion,
+        charges: &[Picojoules],
+        faults: Vec<RadioFault>,
+        routes: Option<Routes>,
+    ) -> Result<Self> {
+        let positions =
+            if motion.positions.is_empty() { &field.positions } else { &motion.positions };
+        let mut impairment = Impairment::none(site);
+        impairment.is_up.iter_mut().zip(charges).for_each(|(is_up, &charge)| *is_up = charge > 0);
+        let deaths = impairment.is_up.iter().filter(|is_up| !**is_up).count() as u32;
+        faults.iter().for_each(|fault| impairment.add(fault, field, positions));
+        let routes = match (routes, &site.trace) {
+            (Some(routes), _) => routes,
+            (None, Some(trace)) => {
+                Routes::new(site, &Links::by_trace(site, field, trace, &motion.ratios, &impairment))
+            }
+            (None, None) => {
+                Routes::new(site, &Links::by_distance(site, field, positions, &impairment)?)
+            }
+        };
+        let made = (0..site.agents())
+            .map(|agent| impairment.is_up[site.domain(agent)].iter().map(|&up| u32::from(up)).sum())
+            .collect();
+        let is_up = if impairment.is_up.contains(&false) { impairment.is_up } else { Vec::new() };
+        Ok(Self {
+            faults,
+            deaths,
+            routes: routes.into(),
+            is_up,
+            made,
+            conducts: Vec::new(),
+            tolls: Vec::new(),
+        })
+    }
+}
+
+/// What each sensor can gain in a round.
+fn harvested(harvest: &Harvest, round: u32, round_seconds: f64) -> Picojoules {
+    picojoules(match harvest {
+        Harvest::Steady(joules) => *joules,
+        Harvest::Solar { sky, square_metres, start } => {
+            let until = |round: u32| sky.joules_until(start + f64::from(round) * round_seconds);
+            square_metres * (until(round + 1) - until(round)).max(0.0)
+        }
+    })
+}

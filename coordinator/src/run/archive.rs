@@ -1,0 +1,206 @@
+//! What the coordinator stores: its checkpoint, the record, the trace, and the results.
+
+use super::folder::{CURVE, FAULTS, RECORD, RESULTS, SUMMARY, TRACE, VIEW};
+use super::{Interruption, ResultRow, Results, Summary, record};
+use crate::fault::{Fault, FaultSpec, MAX_FAULTS};
+use crate::world::WorldState;
+use crate::{Plan, World};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sinkward_base::document::Document;
+use sinkward_base::problem::within;
+use sinkward_base::sealed::Format;
+use sinkward_base::storage::Storage;
+use sinkward_base::{Problem, bad_input, sheet};
+use sinkward_protocol::Profile;
+
+const CHECKPOINT: &str = "checkpoint";
+const CHECKPOINT_FORMAT: Format = Format { kind: "coordinator-checkpoint", version: 1 };
+/// How far play has got, so that a restart can say how much it does again.
+const PROGRESS: &str = "progress";
+const MAX_INTERRUPTIONS: usize = 1000;
+const TRACE_BUFFER_ROWS: usize = 4096;
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint {
+    run: String,
+    id: u64,
+    profiles: Vec<Profile>,
+    world: WorldState,
+    record_length: u64,
+    trace_length: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FaultFile {
+    #[serde(default)]
+    fault: Vec<FaultSpec>,
+}
+
+/// `[[fault]]` tables, ready to paste into a scenario.
+pub(super) fn faults_as_toml(faults: &[Fault]) -> Result<String> {
+    Ok(toml::to_string(&FaultFile {
+        fault: faults.iter().map(|fault| fault.spec.clone()).collect(),
+    })?)
+}
+
+pub(super) fn parse_faults(name: &str, text: &str, plan: &Plan) -> Result<Vec<Fault>> {
+    let document = Document::parse(name.as_ref(), text)?;
+    let specs = document.decode::<FaultFile>()?.fault;
+    let faults = specs
+        .iter()
+        .enumerate()
+        .map(|(index, spec)| Fault::new(spec, plan).map_err(|p| p.under(format!("fault.{index}"))));
+    let faults = within("fault", specs.len(), 0..=MAX_FAULTS).and_then(|()| faults.collect());
+    faults.map_err(|problem: Problem| document.locate(&problem))
+}
+
+pub struct Archive {
+    storage: Box<dyn Storage>,
+    pub summary: Summary,
+    /// Whether an earlier process began this run.
+    pub(super) is_reopened: bool,
+    /// Steps not yet in the record's file.
+    pub(super) steps: Vec<u8>,
+    /// The bytes of each file that belong to this history. More may follow from an abandoned one.
+    record_length: u64,
+    trace_length: u64,
+}
+
+impl Archive {
+    pub fn create(storage: Box<dyn Storage>, summary: Summary) -> Result<Self> {
+        let mut archive = Self { is_reopened: false, ..Self::reopen(storage, summary) };
+        archive.write_summary()?;
+        Ok(archive)
+    }
+
+    pub fn reopen(storage: Box<dyn Storage>, summary: Summary) -> Self {
+        Self {
+            storage,
+            summary,
+            is_reopened: true,
+            steps: Vec::new(),
+            record_length: 0,
+            trace_length: 0,
+        }
+    }
+
+    pub(super) fn write_summary(&mut self) -> Result<()> {
+        self.storage
+            .write(SUMMARY, (serde_json::to_string_pretty(&self.summary)? + "\n").as_bytes())
+    }
+
+    pub(super) fn read_faults(&self, plan: &Plan) -> Result<Option<Vec<Fault>>> {
+        let parse = |bytes: Vec<u8>| {
+            parse_faults(&self.storage.describe(FAULTS), &String::from_utf8_lossy(&bytes), plan)
+        };
+        self.storage.read(FAULTS)?.map(parse).transpose()
+    }
+
+    pub(super) fn write_faults(&mut self, faults: &[Fault]) -> Result<()> {
+        let heading = "# Every fault of this run, format 1. In place of the scenario's own, they play it again.\n";
+        self.storage.write(FAULTS, (heading.to_owned() + &faults_as_toml(faults)?).as_bytes())
+    }
+
+    /// Writes out the record and the trace: whatever has piled up, or all of them durably.
+    #[inline]
+    pub(super) fn flush(&mut self, world: &mut World, durably: bool) -> Result<()> {
+        if self.steps.len() >= record::BLOCK_BYTES || durably {
+            let header = if self.record_length == 0 { record::HEADER } else { &[] };
+            let block = [header, &record::pack(&self.steps)?].concat();
+            self.record_length =
+                self.storage.write_at(RECORD, self.record_length, &block, durably)?;
+            self.steps.clear();
+        }
+        if world.pending_trace_rows() >= TRACE_BUFFER_ROWS
+            || (durably && !world.plan().scenario.trace.is_empty())
+        {
+            let rows = sheet::to_csv(world.take_trace(), self.trace_length == 0)?;
+            self.trace_length = self.storage.write_at(TRACE, self.trace_length, &rows, durably)?;
+        }
+        Ok(())
+    }
+
+    /// Commits checkpoint `id`, which every agent has already made durable.
+    pub(super) fn save(&mut self, id: u64, world: &mut World) -> Result<()> {
+        self.flush(world, true)?;
+        let Self { record_length, trace_length, .. } = *self;
+        let (run, profiles) = (self.summary.run.clone(), world.profiles().to_vec());
+        let checkpoint =
+            Checkpoint { run, id, profiles, world: world.save(), record_length, trace_length };
+        self.summary.checkpoints = id;
+        self.storage.write(CHECKPOINT, &CHECKPOINT_FORMAT.seal(&checkpoint)?)
+    }
+
+    /// Takes the world back to the checkpoint, and returns its id. Without one, does nothing.
+    pub(super) fn restore(&mut self, world: &mut World) -> Result<Option<u64>> {
+        self.steps.clear();
+        (self.record_length, self.trace_length) = (0, 0);
+        let Some(saved): Option<Checkpoint> = self.storage.open(CHECKPOINT, &CHECKPOINT_FORMAT)?
+        else {
+            return Ok(None);
+        };
+        let (name, plan) = (self.storage.describe(CHECKPOINT), world.plan());
+        let fits =
+            |(agent, profile)| plan.check_profile(agent, profile, plan.scenario.games).is_ok();
+        if saved.run != self.summary.run
+            || saved.profiles.len() != plan.roles.len()
+            || !saved.profiles.iter().enumerate().all(fits)
+        {
+            return Err(bad_input!(
+                "{name} belongs to another run; restore the right one, or delete it to play from the start"
+            ));
+        }
+        world.seat(saved.profiles);
+        world
+            .restore(saved.world)
+            .map_err(|error| bad_input!("cannot resume from {name}: {error:#}"))?;
+        (self.record_length, self.trace_length, self.summary.checkpoints) =
+            (saved.record_length, saved.trace_length, saved.id);
+        Ok(Some(saved.id))
+    }
+
+    pub(super) fn note_progress(&mut self, step: u64) -> Result<()> {
+        let line =
+            format!("{step} {} {}\n", self.summary.play_seconds, self.summary.checkpoint_seconds);
+        self.storage.overwrite(PROGRESS, format!("{line:>80}").as_bytes())
+    }
+
+    /// The step that the process before this one had reached, about. Its times are taken over.
+    pub(super) fn take_progress(&mut self) -> Result<u64> {
+        let text = self.storage.read(PROGRESS)?.unwrap_or_default();
+        let numbers: Vec<f64> =
+            String::from_utf8_lossy(&text).split_whitespace().flat_map(str::parse).collect();
+        let [step, play, checkpoints] = numbers[..] else { return Ok(0) };
+        (self.summary.play_seconds, self.summary.checkpoint_seconds) = (play, checkpoints);
+        Ok(step as u64)
+    }
+
+    pub(super) fn note_interruption(&mut self, interruption: Interruption) -> Result<()> {
+        self.summary.rounds_redone =
+            self.summary.rounds_redone.saturating_add(interruption.rounds_redone);
+        if self.summary.interruptions.len() < MAX_INTERRUPTIONS {
+            self.summary.interruptions.push(interruption);
+        }
+        self.write_summary()
+    }
+
+    /// Writes the results, and only then says that the run is complete.
+    pub(super) fn conclude(&mut self, world: &mut World) -> Result<()> {
+        self.flush(world, true)?;
+        let games = world.results();
+        let learners: Vec<String> =
+            world.profiles().iter().map(|profile| profile.learner.clone()).collect();
+        let rows = games.iter().flat_map(|game| ResultRow::of(game, world.plan(), &learners));
+        self.storage.write(RESULTS, &sheet::to_csv(rows, true)?)?;
+        self.storage.write(CURVE, &sheet::to_csv(world.curve(), true)?)?;
+        self.storage.write(VIEW, &serde_json::to_vec(&world.view(world.games().start, true))?)?;
+        let summary = &mut self.summary;
+        (summary.complete, summary.digest, summary.game_rounds) =
+            (true, Some(world.digest()), world.game_rounds());
+        summary.results = Some(Results::new(world, &games));
+        self.write_summary()?;
+        [CHECKPOINT, PROGRESS].iter().try_for_each(|name| self.storage.remove(name))
+    }
+}

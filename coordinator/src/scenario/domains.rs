@@ -1,0 +1,379 @@
+//! From a scenario's field, files and agents to a [`Site`]: which nodes exist and who owns them.
+
+use super::{BatteryModel, Chain, EndRule, Input, Ownership, Panel, Scenario};
+use crate::input::layout::{self, MAX_SENSORS, Mote};
+use crate::input::{Source, irradiance, link_trace, movement};
+use crate::medium::{
+    ACTIONS, Harvest, MAX_COORDINATE, MAX_JOULES, Movement, Node, Point, Site, Slot, default_chains,
+};
+use rustc_hash::FxHashMap;
+use sinkward_base::Problem;
+use sinkward_base::document::{Label, decode};
+use sinkward_base::problem::{find, positive, require, within};
+use std::path::Path;
+use toml::Value;
+
+const DEFAULT_SENSORS: i64 = 30;
+
+fn in_file(key: &str) -> impl Fn(anyhow::Error) -> Problem {
+    move |error| Problem::at(key, format!("{error:#}"))
+}
+
+pub(super) fn site(
+    scenario: &mut Scenario,
+    folder: &Path,
+    inputs: &mut Vec<Input>,
+) -> Result<Site, Problem> {
+    scenario
+        .field
+        .size
+        .iter()
+        .try_for_each(|&side| within("field.size", side, 1e-6..=MAX_COORDINATE))?;
+    let mut site = Site::blank(scenario);
+    site.nodes = layout_nodes(scenario, folder)?;
+    read_movement(scenario, folder, inputs, &mut site)?;
+    read_links(scenario, folder, inputs, &mut site)?;
+    site.harvest = read_harvest(scenario, folder, inputs)
+        .map_err(|problem| problem.under("battery.harvest"))?;
+    if scenario.battery.model == BatteryModel::Markov {
+        require("end", scenario.end.when == EndRule::FirstDeath, || {
+            "markov batteries end an episode themselves; remove this".into()
+        })?;
+        site.chains = Some(chains(scenario)?);
+    }
+    Roster::new(&mut site).fill(scenario)?;
+    site.check_density()?;
+    Ok(site)
+}
+
+fn layout_nodes(scenario: &mut Scenario, folder: &Path) -> Result<Vec<Node>, Problem> {
+    let key = "field.layout";
+    let names: Vec<String> = scenario.agents.iter().map(|agent| agent.name.clone()).collect();
+    let motes: Vec<Mote> = match scenario.field.layout.take() {
+        None => return Ok(Vec::new()),
+        Some(Value::String(path)) => Source::open(&folder.join(path), layout::MAX_BYTES)
+            .and_then(|source| layout::read(source, &names))
+            .map_err(in_file(key))?,
+        Some(rows) => decode(rows).map_err(|problem| problem.under(key))?,
+    };
+    require(key, !motes.is_empty(), || "it has no sensors; give some, or remove it".into())?;
+    scenario.field.layout = Value::try_from(&motes).ok();
+    let node = |mote: Mote| {
+        let position = [mote.x, mote.y, mote.z.unwrap_or(0.0)];
+        let about = |problem: Problem| {
+            Problem::at(key, format!("sensor {:?}: {}", mote.id.0, problem.message))
+        };
+        position
+            .iter()
+            .try_for_each(|&each| within("", each, -MAX_COORDINATE..=MAX_COORDINATE))
+            .map_err(about)?;
+        within("", mote.battery.unwrap_or(1.0), 1e-9..=MAX_JOULES).map_err(about)?;
+        let agent = mote
+            .agent
+            .as_ref()
+            .map(|name| find("", "agent", &name.0, &names))
+            .transpose()
+            .map_err(about)?;
+        Ok(Node { id: mote.id.0, position, agent, capacity: mote.battery })
+    };
+    motes.into_iter().map(node).collect()
+}
+
+fn read_movement(
+    scenario: &mut Scenario,
+    folder: &Path,
+    inputs: &mut Vec<Input>,
+    site: &mut Site,
+) -> Result<(), Problem> {
+    let Some(spec) = &mut scenario.movement else { return Ok(()) };
+    require("movement", scenario.radio.links.is_none(), || {
+        "measured links do not follow positions; remove this or radio.links".into()
+    })?;
+    let Some(path) = &mut spec.file else {
+        let (low, high) = match site.nodes.is_empty() {
+            true => ([0.0; 2], scenario.field.size),
+            false => bounds(&site.nodes),
+        };
+        let crossing = libm::hypot(high[0] - low[0], high[1] - low[1]) / spec.speed[1];
+        require(
+            "movement.speed",
+            scenario.round_seconds <= 100.0 * (crossing + spec.pause),
+            || {
+                "sensors would cross the field more than 100 times a round; lower the speed or round_seconds".into()
+            },
+        )?;
+        site.movement =
+            Some(Movement::Waypoint { low, high, speed: spec.speed, pause: spec.pause });
+        return Ok(());
+    };
+    require("field.layout", site.nodes.is_empty(), || {
+        "the movement file gives the positions; remove this".into()
+    })?;
+    let source = Source::open(&Input::adopt(path, "movement", folder, inputs), movement::MAX_BYTES);
+    let tracks = source.and_then(movement::read).map_err(in_file("movement.file"))?;
+    site.nodes =
+        tracks.iter().map(|track| Node::plain(track.id.clone(), track.position(0.0))).collect();
+    site.movement = Some(Movement::Tracks(tracks));
+    Ok(())
+}
+
+fn read_links(
+    scenario: &mut Scenario,
+    folder: &Path,
+    inputs: &mut Vec<Input>,
+    site: &mut Site,
+) -> Result<(), Problem> {
+    let radio = &mut scenario.radio;
+    let Some(path) = &mut radio.links else { return Ok(()) };
+    let ids: Vec<String> = site.nodes.iter().map(|node| node.id.clone()).collect();
+    let options = link_trace::Options {
+        ids: (!ids.is_empty()).then_some(&ids),
+        channel: radio.channel,
+        max_gap: radio.max_gap,
+    };
+    let source = Source::open(&Input::adopt(path, "links", folder, inputs), link_trace::MAX_BYTES);
+    let trace = source
+        .and_then(|source| link_trace::read(source, &options))
+        .map_err(in_file("radio.links"))?;
+    if ids.is_empty() {
+        require("radio.range", radio.range.is_finite(), || {
+            "without positions, nodes send at the power for this range; give a finite one".into()
+        })?;
+        // Only pictures use these positions.
+        let angle = |index: usize| std::f64::consts::TAU * index as f64 / trace.ids.len() as f64;
+        let on_circle = |(index, id): (usize, &String)| {
+            Node::plain(id.clone(), [libm::cos(angle(index)), libm::sin(angle(index)), 0.0])
+        };
+        site.nodes = trace.ids.iter().enumerate().map(on_circle).collect();
+        site.has_positions = false;
+    }
+    site.trace = Some(trace);
+    Ok(())
+}
+
+fn read_harvest(
+    scenario: &mut Scenario,
+    folder: &Path,
+    inputs: &mut Vec<Input>,
+) -> Result<Option<Harvest>, Problem> {
+    let Some(value) = &mut scenario.battery.harvest else { return Ok(None) };
+    if !value.is_table() {
+        let joules: f64 = decode(value.clone())?;
+        within("", joules, 0.0..=MAX_JOULES)?;
+        return Ok((joules > 0.0).then_some(Harvest::Steady(joules)));
+    }
+    let mut panel: Panel = decode(value.clone())?;
+    positive("panel_cm2", panel.panel_cm2, 1e6)?;
+    positive("efficiency", panel.efficiency, 1.0)?;
+    within("start", panel.start, 0.0..=1e12)?;
+    positive("max_gap", panel.max_gap.unwrap_or(1.0), f64::INFINITY)?;
+    let source = Source::open(
+        &Input::adopt(&mut panel.file, "irradiance", folder, inputs),
+        irradiance::MAX_BYTES,
+    );
+    let sky = source
+        .and_then(|source| irradiance::read(source, &panel.column, panel.max_gap))
+        .map_err(in_file("file"))?;
+    *value = Value::try_from(&panel).map_err(|error| Problem::at("", error.to_string()))?;
+    Ok(Some(Harvest::Solar {
+        sky,
+        square_metres: panel.panel_cm2 * 1e-4 * panel.efficiency,
+        start: panel.start,
+    }))
+}
+
+fn chains(scenario: &mut Scenario) -> Result<[Chain; 4], Problem> {
+    let mut chains = default_chains();
+    for (name, &chain) in &scenario.battery.chain {
+        let mut check = || {
+            chains[find("", "action", name, ACTIONS)?] = chain;
+            within("high_to_medium", chain.high_to_medium, 0.0..=1.0)?;
+            within("high_to_low", chain.high_to_low, 0.0..=1.0 - chain.high_to_medium + 1e-12)?;
+            within("medium_to_low", chain.medium_to_low, 0.0..=1.0)
+        };
+        check().map_err(|problem| problem.under(format!("battery.chain.{name}")))?;
+    }
+    scenario.battery.chain = ACTIONS.map(String::from).into_iter().zip(chains).collect();
+    Ok(chains)
+}
+
+fn bounds(nodes: &[Node]) -> ([f64; 2], [f64; 2]) {
+    let along = |axis: usize| nodes.iter().map(move |node| node.position[axis]);
+    (
+        [0, 1].map(|axis| along(axis).fold(f64::MAX, f64::min)),
+        [0, 1].map(|axis| along(axis).fold(f64::MIN, f64::max)),
+    )
+}
+
+fn point(value: &Value) -> Result<Point, Problem> {
+    let coordinates: Vec<f64> = decode(value.clone())?;
+    coordinates.iter().try_for_each(|&each| within("", each, -MAX_COORDINATE..=MAX_COORDINATE))?;
+    match coordinates[..] {
+        [x, y] => Ok([x, y, 0.0]),
+        [x, y, z] => Ok([x, y, z]),
+        _ => Err(Problem::at("", "write a position as [x, y] or [x, y, z], in metres")),
+    }
+}
+
+/// Hands out nodes as sinks and sensors.
+struct Roster<'a> {
+    site: &'a mut Site,
+    /// Nodes that a file gave, by id, and whether each is spoken for.
+    named: FxHashMap<String, u32>,
+    taken: Vec<bool>,
+}
+
+impl<'a> Roster<'a> {
+    fn new(site: &'a mut Site) -> Self {
+        let named = site.nodes.iter().map(|node| node.id.clone()).zip(0..).collect();
+        Self { taken: vec![false; site.nodes.len()], named, site }
+    }
+
+    fn fill(mut self, scenario: &mut Scenario) -> Result<(), Problem> {
+        require("field.layout", self.named.len() == self.taken.len(), || {
+            "two sensors have the same id; give each its own".into()
+        })?;
+        let centre = match self.taken.is_empty() {
+            true => scenario.field.size.map(|side| side / 2.0),
+            false => {
+                let (low, high) = bounds(&self.site.nodes);
+                [0, 1].map(|axis| low[axis].midpoint(high[axis]))
+            }
+        };
+        let key =
+            |index, name| move |problem: Problem| problem.under(format!("agent.{index}.{name}"));
+        for (index, agent) in scenario.agents.iter_mut().enumerate() {
+            self.add_sink(agent.sink.get_or_insert_with(|| centre.to_vec().into()))
+                .map_err(key(index, "sink"))?;
+            let capacity = agent.capacity.unwrap_or(scenario.battery.capacity);
+            within("", capacity, 1e-9..=MAX_JOULES).map_err(key(index, "capacity"))?;
+            self.site.capacities.push(capacity);
+        }
+        let (mut domains, mut room) = (Vec::new(), MAX_SENSORS);
+        for (index, agent) in scenario.agents.iter_mut().enumerate() {
+            if self.taken.is_empty() {
+                agent.sensors.get_or_insert(DEFAULT_SENSORS.into());
+            }
+            let listed =
+                agent.sensors.as_ref().map(|sensors| self.listed(sensors, &agent.name, room));
+            let listed = listed.transpose().map_err(key(index, "sensors"))?;
+            room -= listed.as_ref().map_or(0, Vec::len);
+            domains.push(listed);
+        }
+        let domains = self.deal(domains, scenario.field.ownership)?;
+        for (index, domain) in domains.iter().enumerate() {
+            require(&format!("agent.{index}"), !domain.is_empty(), || {
+                "this agent has no sensors; give it some".into()
+            })?;
+        }
+        self.site.seat(domains);
+        Ok(())
+    }
+
+    fn node_named(&self, id: &Value) -> Result<u32, Problem> {
+        let Label(id) = decode(id.clone())?;
+        let ids = self.site.nodes[..self.taken.len()].iter().map(|node| &node.id);
+        require("", !self.taken.is_empty(), || {
+            format!("{id:?} is an id, and no file names any nodes; write a position as [x, y]")
+        })?;
+        self.named
+            .get(&id)
+            .map_or_else(|| find("", "node", &id, ids).map(|node| node as u32), |&node| Ok(node))
+    }
+
+    fn add_sink(&mut self, sink: &Value) -> Result<(), Problem> {
+        let sink = if sink.is_array() {
+            require("", self.site.trace.is_none(), || {
+                "with measured links a sink is one of the nodes; write sink = \"ID\"".into()
+            })?;
+            Slot::At(point(sink)?)
+        } else {
+            let node = self.node_named(sink)?;
+            self.taken[node as usize] = true;
+            Slot::Node(node)
+        };
+        let place = self
+            .site
+            .sinks
+            .iter()
+            .position(|other| *other == sink)
+            .unwrap_or(self.site.sinks.len());
+        self.site.sink_of.push(place);
+        if place == self.site.sinks.len() {
+            self.site.sinks.push(sink);
+        }
+        Ok(())
+    }
+
+    /// The sensors that an agent's own key gives it, of which there is room for `room`.
+    fn listed(&mut self, sensors: &Value, agent: &str, room: usize) -> Result<Vec<Slot>, Problem> {
+        let count = sensors.as_array().map(|list| list.len() as i64).or(sensors.as_integer());
+        let count = count.filter(|&count| count > 0).ok_or_else(|| {
+            Problem::at("", "give a count above 0, positions such as [[5, 0], [15, 0]], or ids")
+        })?;
+        require("", count <= room as i64, || {
+            format!("this is past the limit of {MAX_SENSORS} sensors a field; use fewer")
+        })?;
+        let is_from_file = sensors.get(0).is_some_and(|first| !first.is_array());
+        require("", is_from_file || self.taken.is_empty(), || {
+            "a file gives the sensors; leave this out, or list their ids".into()
+        })?;
+        let Value::Array(list) = sensors else { return Ok(vec![Slot::Drawn; count as usize]) };
+        let mut slot = |index: usize, entry| {
+            if !is_from_file {
+                self.site.nodes.push(Node::plain(format!("{agent}:{}", index + 1), point(entry)?));
+                return Ok(Slot::Node(self.site.nodes.len() as u32 - 1));
+            }
+            let node = self.node_named(entry)?;
+            let was_taken = std::mem::replace(&mut self.taken[node as usize], true);
+            require("", !was_taken, || {
+                format!("{entry} is already a sink or listed; list each node once")
+            })?;
+            Ok(Slot::Node(node))
+        };
+        list.iter()
+            .enumerate()
+            .map(|(index, entry)| slot(index, entry).map_err(|p: Problem| p.under(index)))
+            .collect()
+    }
+
+    /// Gives the file's other nodes to the agents that list none: by the agent column, or in turn.
+    fn deal(
+        &self,
+        domains: Vec<Option<Vec<Slot>>>,
+        ownership: Ownership,
+    ) -> Result<Vec<Vec<Slot>>, Problem> {
+        let takers: Vec<usize> =
+            (0..domains.len()).filter(|&agent| domains[agent].is_none()).collect();
+        let mut domains: Vec<Vec<Slot>> =
+            domains.into_iter().map(Option::unwrap_or_default).collect();
+        let mut turns = takers.iter().cycle();
+        let mut dealt = false;
+        for node in (0..self.taken.len()).filter(|&node| !self.taken[node]) {
+            match self.site.nodes[node].agent {
+                Some(agent) if takers.contains(&agent) => {
+                    domains[agent].push(Slot::Node(node as u32))
+                }
+                Some(_) => {}
+                None => {
+                    let slot =
+                        if ownership == Ownership::Random { Slot::Dealt } else { Slot::Node };
+                    turns
+                        .next()
+                        .into_iter()
+                        .for_each(|&agent| domains[agent].push(slot(node as u32)));
+                    dealt = !takers.is_empty();
+                }
+            }
+        }
+        require("field.ownership", dealt || ownership == Ownership::default(), || {
+            "this deals out a file's nodes that have no agent, and there are none; remove it".into()
+        })?;
+        require(
+            "field.layout",
+            domains.iter().map(Vec::len).sum::<usize>() <= MAX_SENSORS,
+            || format!("this is past the limit of {MAX_SENSORS} sensors a field; use fewer"),
+        )?;
+        Ok(domains)
+    }
+}

@@ -1,0 +1,310 @@
+//! A scenario that has been checked, with its files read and its names resolved.
+
+use super::{GameKind, RadioPreset, Scenario, domains, only_keys, spelled};
+use crate::fault::{Fault, MAX_FAULTS};
+use crate::medium::Site;
+use crate::repeated::RepeatedGame;
+use anyhow::Result;
+use sinkward_base::Problem;
+use sinkward_base::document::Document;
+use sinkward_base::problem::{find, positive, proper_fraction, require, within};
+use sinkward_protocol::{MAX_AGENTS, MAX_GAMES, Profile, Role, Setting, frame, table_size};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The most that the coordinator's games may take together.
+const MEMORY_BUDGET: f64 = 8.0 * (1u64 << 30) as f64;
+const MAX_NAME_BYTES: usize = 64;
+
+/// The game being played.
+pub enum Rules {
+    Forwarding(Arc<Site>),
+    Repeated(Arc<RepeatedGame>),
+}
+
+/// A file too large to write into the scenario. A run's folder gets a copy.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub source: PathBuf,
+    /// Where the resolved scenario says that it is.
+    pub copy: PathBuf,
+}
+
+impl Input {
+    /// Notes the file at `path`, and changes `path` to that of the copy. Returns the original's.
+    pub(super) fn adopt(
+        path: &mut PathBuf,
+        purpose: &str,
+        folder: &Path,
+        inputs: &mut Vec<Input>,
+    ) -> PathBuf {
+        let source = folder.join(&*path);
+        *path = Path::new("inputs").join(purpose).join(source.file_name().unwrap_or_default());
+        inputs.push(Input { source: source.clone(), copy: path.clone() });
+        source
+    }
+}
+
+pub struct Plan {
+    /// With defaults filled in, layouts and games written out, and `inputs` at their copies' paths.
+    pub scenario: Scenario,
+    pub inputs: Vec<Input>,
+    /// The folder of the scenario file.
+    pub folder: PathBuf,
+    pub roles: Vec<Role>,
+    pub fallbacks: Vec<u8>,
+    pub max_rounds: u32,
+    pub rules: Rules,
+    pub faults: Vec<Fault>,
+}
+
+impl Plan {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::new(&Document::read(path)?)
+    }
+
+    /// For scenarios that a program writes.
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::new(&Document::parse(Path::new("scenario.toml"), text)?)
+    }
+
+    pub fn new(document: &Document) -> Result<Self> {
+        let mut scenario: Scenario = document.decode()?;
+        if scenario.radio.preset != RadioPreset::default() {
+            let mut filled = document.clone();
+            filled.fill("radio", scenario.radio.preset.keys());
+            scenario = filled.decode()?;
+        }
+        Self::resolve(scenario, document.folder()).map_err(|problem| document.locate(&problem))
+    }
+
+    fn resolve(mut scenario: Scenario, folder: &Path) -> Result<Self, Problem> {
+        check_sizes(&scenario)?;
+        name_agents(&mut scenario)?;
+        check_sections(&scenario)?;
+        let mut inputs = Vec::new();
+        let kind = scenario.game.kind;
+        let (roles, rules) = if kind == GameKind::Forwarding {
+            let site = domains::site(&mut scenario, folder, &mut inputs)?;
+            (
+                scenario.agents.iter().map(|agent| Site::role(&agent.name)).collect(),
+                Rules::Forwarding(site.into()),
+            )
+        } else {
+            let (roles, game) = RepeatedGame::new(&mut scenario, folder)?;
+            (roles, Rules::Repeated(game.into()))
+        };
+        let max_rounds = *scenario.max_rounds.get_or_insert(match kind {
+            GameKind::Forwarding => 100_000,
+            GameKind::PowerControl => 500,
+            GameKind::Wban => 100,
+            GameKind::Matrix => 1000,
+        });
+        let mut fallbacks = Vec::new();
+        for (index, (agent, role)) in scenario.agents.iter_mut().zip(&roles).enumerate() {
+            let named = agent
+                .fallback
+                .as_ref()
+                .map(|name| find("fallback", "action", &name.0, &role.actions));
+            let named =
+                named.transpose().map_err(|problem| problem.under(format!("agent.{index}")))?;
+            fallbacks.push(named.map_or(role.defect, |action| action as u8));
+            if let Some(path) = &mut agent.start_from {
+                Input::adopt(path, &format!("agent-{index}"), folder, &mut inputs);
+            }
+        }
+        let mut plan = Self {
+            scenario,
+            inputs,
+            folder: folder.into(),
+            roles,
+            fallbacks,
+            max_rounds,
+            rules,
+            faults: Vec::new(),
+        };
+        let faults = plan.scenario.faults.iter().enumerate();
+        let faults = faults.map(|(index, spec)| {
+            Fault::new(spec, &plan).map_err(|p| p.under(format!("fault.{index}")))
+        });
+        plan.faults = faults.collect::<Result<_, _>>()?;
+        Ok(plan)
+    }
+
+    /// Refuses to play this many games side by side if they would not fit the memory budget.
+    pub fn check_memory(&self, games: u32) -> Result<(), Problem> {
+        let agents = self.roles.len() as f64;
+        let tallies = self.roles.iter().map(|role| role.actions.len() as f64).product::<f64>();
+        let tallies = tallies.min(4096.0).min(self.max_rounds.into()) * 48.0;
+        let faults = self.faults.len() as f64 * (96.0 + agents * agents);
+        let field = self
+            .site()
+            .map_or(0.0, |site| site.bytes_a_game(self.faults.iter().any(Fault::is_radio)));
+        let bytes = f64::from(games) * (1024.0 + 512.0 * agents + tallies + faults + field);
+        require("games", bytes <= MEMORY_BUDGET, || {
+            let (gib, most) =
+                (bytes / (1u64 << 30) as f64, (f64::from(games) * MEMORY_BUDGET / bytes) as u32);
+            format!(
+                "{games} games would take about {gib:.0} GiB, past the limit of 8 GiB; play up to {most}, or use `sweep`"
+            )
+        })
+    }
+
+    /// Refuses a learner that cannot play here, or whose messages would be too long.
+    pub fn check_profile(&self, agent: usize, profile: &Profile, games: u32) -> Result<(), String> {
+        profile.check(&self.roles)?;
+        if profile.needs_sensors && self.site().is_none_or(|site| site.chains.is_some()) {
+            return Err(format!(
+                "{} needs sensors with batteries: the forwarding game, with the radio battery model",
+                profile.learner
+            ));
+        }
+        let table = table_size(&self.roles).unwrap_or(0);
+        let sensors = self
+            .site()
+            .filter(|_| profile.needs_sensors)
+            .map_or(0, |site| site.domain(agent).len());
+        let briefing =
+            if profile.is_briefed() { 8 * table * (1 + sensors) + 8 * sensors } else { 0 };
+        let remark = if profile.dialect.is_some() { 2 * table } else { 0 };
+        let verdicts = if self.faults.is_empty() { 0 } else { 10 * self.roles.len() };
+        let most = frame::MAX_BYTES / (64 + verdicts + briefing.max(remark));
+        if games as usize > most {
+            let limit = frame::MAX_BYTES >> 20;
+            return Err(format!(
+                "{}'s messages would be past the limit of {limit} MiB; play up to {most} games",
+                profile.learner
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn site(&self) -> Option<&Arc<Site>> {
+        match &self.rules {
+            Rules::Forwarding(site) => Some(site),
+            Rules::Repeated(_) => None,
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.roles.iter().map(|role| role.name.as_str())
+    }
+
+    /// Whether every round of an episode is the same game, as yardsticks assume.
+    pub fn is_steady(&self) -> bool {
+        self.site().is_none_or(|site| site.is_steady()) && !self.faults.iter().any(Fault::is_radio)
+    }
+
+    /// What one agent is told of the rules when these games are played.
+    pub fn setting(&self, agent: usize, games: Range<u32>) -> Setting {
+        Setting {
+            game: spelled(self.scenario.game.kind),
+            roles: self.roles.clone(),
+            me: agent as u8,
+            discount: self.scenario.agents[agent].discount,
+            first_game: games.start,
+            games: games.len() as u32,
+            episodes: self.scenario.episodes,
+        }
+    }
+
+    /// A joint action's name, such as `AF/DD`.
+    pub fn joint_name(&self, actions: &[u8]) -> String {
+        let names = actions
+            .iter()
+            .zip(&self.roles)
+            .map(|(&action, role)| &*role.actions[usize::from(action)]);
+        names.collect::<Vec<_>>().join("/")
+    }
+
+    /// The inputs that the world reads, as opposed to an agent.
+    pub fn world_inputs(&self) -> impl Iterator<Item = &Input> {
+        self.inputs.iter().filter(|input| {
+            self.scenario.agents.iter().all(|agent| agent.start_from.as_ref() != Some(&input.copy))
+        })
+    }
+}
+
+fn check_sizes(scenario: &Scenario) -> Result<(), Problem> {
+    require("format", scenario.format == 1, || {
+        "this build reads format 1; use a newer Sinkward".into()
+    })?;
+    within("seed", scenario.seed, 0..=i64::MAX as u64)?;
+    within("games", scenario.games, 1..=MAX_GAMES)?;
+    within("episodes", scenario.episodes, 1..=1_000_000_000)?;
+    within("max_rounds", scenario.max_rounds.unwrap_or(1), 1..=1_000_000_000)?;
+    positive("stop_training_within", scenario.stop_training_within.unwrap_or(1.0), 1.0)?;
+    within("round_seconds", scenario.round_seconds, 1e-6..=1e6)?;
+    scenario.trace.iter().try_for_each(|&game| within("trace", game, 0..=scenario.games - 1))?;
+    let agents = scenario.agents.len();
+    require("agent", agents >= 2, || {
+        format!("a game needs two [[agent]] tables or more, and this has {agents}; add them")
+    })?;
+    require(&format!("agent.{MAX_AGENTS}"), agents <= MAX_AGENTS, || {
+        format!("this is past the limit of {MAX_AGENTS} agents; use fewer")
+    })?;
+    require(&format!("fault.{MAX_FAULTS}"), scenario.faults.len() <= MAX_FAULTS, || {
+        format!("this is past the limit of {MAX_FAULTS} faults; use `every` to repeat one")
+    })
+}
+
+/// Gives unnamed agents letters, and checks that every name can name a folder on any system.
+fn name_agents(scenario: &mut Scenario) -> Result<(), Problem> {
+    for index in 0..scenario.agents.len() {
+        let (earlier, rest) = scenario.agents.split_at_mut(index);
+        let (name, key) = (&mut rest[0].name, format!("agent.{index}.name"));
+        if name.is_empty() {
+            *name = String::from(char::from(b'a' + (index % 26) as u8)).repeat(1 + index / 26);
+        }
+        let is_barred =
+            |c: char| c.is_control() || ['/', '\\', char::REPLACEMENT_CHARACTER].contains(&c);
+        let is_usable = name.len() <= MAX_NAME_BYTES
+            && !name.contains(is_barred)
+            && !name.starts_with('.')
+            && name.trim() == name;
+        require(&key, is_usable, || {
+            format!(
+                "{name:?} cannot name a folder; use up to {MAX_NAME_BYTES} bytes of UTF-8, with no slash, first dot or outer space"
+            )
+        })?;
+        require(
+            &key,
+            !earlier.iter().any(|other| other.name.to_lowercase() == name.to_lowercase()),
+            || {
+                format!(
+                    "{name:?} is a duplicate of an earlier agent's name; give each its own, in more than case"
+                )
+            },
+        )?;
+    }
+    Ok(())
+}
+
+fn check_sections(scenario: &Scenario) -> Result<(), Problem> {
+    let under = |key: &'static str| move |problem: Problem| problem.under(key);
+    let kind = scenario.game.kind;
+    let game = format!("the {} game", spelled(kind));
+    scenario.game.check().map_err(under("game"))?;
+    scenario.radio.check().map_err(under("radio"))?;
+    scenario.battery.check().map_err(under("battery"))?;
+    scenario
+        .movement
+        .iter()
+        .try_for_each(|movement| movement.check().map_err(under("movement")))?;
+    scenario.end.check().map_err(under("end"))?;
+    scenario.recovery.check().map_err(under("recovery"))?;
+    only_keys(&scenario.game, |key| kind.takes(key), &game).map_err(under("game"))?;
+    if kind != GameKind::Forwarding {
+        only_keys(scenario, |key| kind.takes(key), &game)?;
+    }
+    for (index, agent) in scenario.agents.iter().enumerate() {
+        let check = || {
+            only_keys(agent, |key| kind.takes(key), &game)?;
+            within("seed", agent.seed.unwrap_or(0), 0..=i64::MAX as u64)?;
+            agent.discount.map_or(Ok(()), |discount| proper_fraction("discount", discount))
+        };
+        check().map_err(|problem| problem.under(format!("agent.{index}")))?;
+    }
+    Ok(())
+}

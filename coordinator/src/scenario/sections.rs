@@ -1,0 +1,435 @@
+//! The tables of a scenario file, each with its defaults and the limits of its values.
+
+use super::only_keys;
+use crate::medium::{MAX_COORDINATE, MAX_JOULES};
+use serde::{Deserialize, Serialize};
+use sinkward_base::Problem;
+use sinkward_base::document::Label;
+use sinkward_base::problem::{positive, require, within};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+use toml::Value;
+
+/// The name of an enum's variant as files spell it.
+pub fn spelled(variant: impl Serialize) -> String {
+    Value::try_from(variant)
+        .ok()
+        .and_then(|value| value.as_str().map(String::from))
+        .unwrap_or_default()
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GameKind {
+    #[default]
+    Forwarding,
+    PowerControl,
+    Wban,
+    Matrix,
+}
+
+impl GameKind {
+    /// Whether a key of the scenario, its `[game]` or an `[[agent]]` means something in this game.
+    pub(super) fn takes(self, key: &str) -> bool {
+        let owner = match key {
+            "field" | "radio" | "battery" | "movement" | "end" | "round_seconds" => {
+                Self::Forwarding
+            }
+            "gain" | "gain_rule" | "required_delivery" | "sensors" | "sink" | "capacity" => {
+                Self::Forwarding
+            }
+            "powers" | "uplink_power" | "noise" | "self_interference" | "path_loss" => {
+                Self::PowerControl
+            }
+            "base" | "users" => Self::PowerControl,
+            "collision_cost" => Self::Wban,
+            "file" | "payoffs" | "actions" | "cooperate" | "defect" => Self::Matrix,
+            _ => return true,
+        };
+        owner == self
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GainRule {
+    /// For each packet delivered, if the required share is.
+    #[default]
+    PerPacket,
+    /// Once, if the required share is delivered.
+    Flat,
+    /// For each packet delivered, whatever the share.
+    Proportional,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GameSpec {
+    pub kind: GameKind,
+    pub gain: f64,
+    pub gain_rule: GainRule,
+    pub required_delivery: f64,
+    pub powers: Vec<f64>,
+    pub uplink_power: f64,
+    pub noise: f64,
+    pub self_interference: f64,
+    pub path_loss: f64,
+    pub collision_cost: f64,
+    pub file: Option<PathBuf>,
+    pub payoffs: Option<Vec<Value>>,
+    pub actions: Option<Vec<Vec<Label>>>,
+    pub cooperate: Option<Vec<Label>>,
+    pub defect: Option<Vec<Label>>,
+}
+
+impl Default for GameSpec {
+    fn default() -> Self {
+        Self {
+            kind: GameKind::default(),
+            gain: 100.0,
+            gain_rule: GainRule::default(),
+            required_delivery: 1.0,
+            powers: vec![5.0, 10.0, 15.0, 20.0, 25.0, 30.0],
+            uplink_power: 5.0,
+            noise: 0.001,
+            self_interference: 0.001,
+            path_loss: 4.0,
+            collision_cost: 628.0 / 960.0,
+            file: None,
+            payoffs: None,
+            actions: None,
+            cooperate: None,
+            defect: None,
+        }
+    }
+}
+
+impl GameSpec {
+    pub(super) fn check(&self) -> Result<(), Problem> {
+        within("gain", self.gain, 0.0..=1e15)?;
+        within("required_delivery", self.required_delivery, 0.0..=1.0)?;
+        positive("uplink_power", self.uplink_power, 1e9)?;
+        within("noise", self.noise, 1e-30..=1e9)?;
+        within("self_interference", self.self_interference, 0.0..=1.0)?;
+        within("path_loss", self.path_loss, 0.0..=10.0)?;
+        within("collision_cost", self.collision_cost, 0.0..=1e15)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ownership {
+    #[default]
+    Alternate,
+    Random,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Placement {
+    #[default]
+    Connected,
+    Uniform,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FieldSpec {
+    pub size: [f64; 2],
+    pub placement: Placement,
+    pub ownership: Ownership,
+    /// A file's path, or its rows as tables.
+    pub layout: Option<Value>,
+}
+
+impl Default for FieldSpec {
+    fn default() -> Self {
+        Self {
+            size: [40.0, 20.0],
+            placement: Placement::default(),
+            ownership: Ownership::default(),
+            layout: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RadioPreset {
+    #[default]
+    Thesis,
+    Shadowing,
+    Cc2420,
+}
+
+impl RadioPreset {
+    /// The keys in which it differs from the defaults.
+    pub(super) fn keys(self) -> toml::Table {
+        match self {
+            Self::Thesis => toml::Table::new(),
+            Self::Shadowing => toml::toml! { shadowing = 4.0 },
+            // 17.4 and 18.8 mA at 3 V and 250 kbit/s; the largest frame, 127 bytes, and 6 before it.
+            Self::Cc2420 => toml::toml! {
+                packet_bits = 1064
+                transmit = 208.8e-9
+                receive = 225.6e-9
+                amplifier = 0.0
+                retries = 3
+            },
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RadioSpec {
+    pub preset: RadioPreset,
+    pub range: f64,
+    pub path_loss: f64,
+    pub packet_bits: u32,
+    /// Joules a bit.
+    pub transmit: f64,
+    pub receive: f64,
+    /// Joules a bit and metre to the power of `path_loss`.
+    pub amplifier: f64,
+    /// The standard deviation in dB.
+    pub shadowing: f64,
+    pub loss: f64,
+    pub retries: u8,
+    pub links: Option<PathBuf>,
+    pub channel: Option<u32>,
+    pub max_gap: Option<f64>,
+}
+
+impl Default for RadioSpec {
+    fn default() -> Self {
+        Self {
+            preset: RadioPreset::default(),
+            range: 6.0,
+            path_loss: 2.0,
+            packet_bits: 250_000,
+            transmit: 50e-9,
+            receive: 50e-9,
+            amplifier: 10e-12,
+            shadowing: 0.0,
+            loss: 0.0,
+            retries: 0,
+            links: None,
+            channel: None,
+            max_gap: None,
+        }
+    }
+}
+
+impl RadioSpec {
+    pub(super) fn check(&self) -> Result<(), Problem> {
+        require("range", self.range >= 1e-6, || {
+            format!("{} is no range; give metres above 0, or inf", self.range)
+        })?;
+        within("path_loss", self.path_loss, 1.0..=10.0)?;
+        within("packet_bits", self.packet_bits, 1..=1_000_000_000)?;
+        within("transmit", self.transmit, 0.0..=1e-3)?;
+        within("receive", self.receive, 0.0..=1e-3)?;
+        within("amplifier", self.amplifier, 0.0..=1e-3)?;
+        within("shadowing", self.shadowing, 0.0..=20.0)?;
+        within("loss", self.loss, 0.0..=1.0)?;
+        within("retries", self.retries, 0..=15)?;
+        positive("max_gap", self.max_gap.unwrap_or(1.0), f64::INFINITY)?;
+        match self.links {
+            Some(_) => only_keys(self, |key| key != "shadowing", "measured links"),
+            None => only_keys(
+                self,
+                |key| !["channel", "max_gap"].contains(&key),
+                "a radio without `links`",
+            ),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BatteryModel {
+    #[default]
+    Radio,
+    Markov,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BatterySpec {
+    pub model: BatteryModel,
+    pub capacity: f64,
+    /// Capacities are uniform within this share of `capacity`.
+    pub spread: f64,
+    /// Joules a round, or a [`Panel`].
+    pub harvest: Option<Value>,
+    /// The chain's chances by the agent's own action.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub chain: BTreeMap<String, Chain>,
+    pub last_round_at_low: bool,
+}
+
+impl Default for BatterySpec {
+    fn default() -> Self {
+        let model = BatteryModel::default();
+        Self {
+            model,
+            capacity: 100.0,
+            spread: 0.0,
+            harvest: None,
+            chain: BTreeMap::new(),
+            last_round_at_low: true,
+        }
+    }
+}
+
+impl BatterySpec {
+    pub(super) fn check(&self) -> Result<(), Problem> {
+        within("capacity", self.capacity, 1e-9..=MAX_JOULES)?;
+        within("spread", self.spread, 0.0..=0.99)?;
+        let is_markov = |key: &str| ["chain", "last_round_at_low"].contains(&key);
+        match self.model {
+            BatteryModel::Radio => {
+                only_keys(self, |key| !is_markov(key), "the radio battery model")
+            }
+            BatteryModel::Markov => {
+                only_keys(self, |key| key == "model" || is_markov(key), "the markov battery model")
+            }
+        }
+    }
+}
+
+/// The chances that a `markov` battery falls in one round.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Chain {
+    pub high_to_medium: f64,
+    #[serde(default)]
+    pub high_to_low: f64,
+    pub medium_to_low: f64,
+}
+
+/// A solar panel under a measured sky.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Panel {
+    pub file: PathBuf,
+    pub column: String,
+    pub panel_cm2: f64,
+    #[serde(default = "Panel::usual_efficiency")]
+    pub efficiency: f64,
+    /// Seconds into the series at which each episode begins.
+    #[serde(default)]
+    pub start: f64,
+    pub max_gap: Option<f64>,
+}
+
+impl Panel {
+    fn usual_efficiency() -> f64 {
+        0.15
+    }
+}
+
+/// Random waypoint, unless a file is given.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MovementSpec {
+    pub file: Option<PathBuf>,
+    /// The lowest and highest, in metres a second.
+    pub speed: [f64; 2],
+    pub pause: f64,
+}
+
+impl Default for MovementSpec {
+    fn default() -> Self {
+        Self { file: None, speed: [0.01, 0.1], pause: 0.0 }
+    }
+}
+
+impl MovementSpec {
+    pub(super) fn check(&self) -> Result<(), Problem> {
+        positive("speed.0", self.speed[0], MAX_COORDINATE)?;
+        within("speed.1", self.speed[1], self.speed[0]..=MAX_COORDINATE)?;
+        within("pause", self.pause, 0.0..=1e9)?;
+        only_keys(self, |key| self.file.is_none() || key == "file", "a movement file")
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EndRule {
+    #[default]
+    FirstDeath,
+    DeadShare,
+    LowDelivery,
+    Horizon,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EndSpec {
+    pub when: EndRule,
+    pub share: Option<f64>,
+}
+
+impl EndSpec {
+    pub(super) fn check(&self) -> Result<(), Problem> {
+        match (self.when, self.share) {
+            (EndRule::DeadShare | EndRule::LowDelivery, Some(share)) => {
+                positive("share", share, 1.0)
+            }
+            (EndRule::DeadShare | EndRule::LowDelivery, None) => {
+                Err(Problem::at("when", "add a share, such as share = 0.5"))
+            }
+            _ => only_keys(self, |key| key == "when", &spelled(self.when)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnAbsence {
+    #[default]
+    Wait,
+    CarryOn,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RecoverySpec {
+    pub on_absence: OnAbsence,
+    #[serde(with = "humantime_serde")]
+    pub round_deadline: Duration,
+    #[serde(with = "humantime_serde")]
+    pub patience: Duration,
+    #[serde(with = "humantime_serde")]
+    pub checkpoint_every: Duration,
+    /// Also checkpoint after this many rounds.
+    pub checkpoint_rounds: Option<u64>,
+    /// How often `run` restarts each of its children.
+    pub restarts: u32,
+}
+
+impl Default for RecoverySpec {
+    fn default() -> Self {
+        Self {
+            on_absence: OnAbsence::default(),
+            round_deadline: Duration::from_secs(2),
+            patience: Duration::from_secs(600),
+            checkpoint_every: Duration::from_secs(3),
+            checkpoint_rounds: None,
+            restarts: 5,
+        }
+    }
+}
+
+impl RecoverySpec {
+    pub(super) fn check(&self) -> Result<(), Problem> {
+        let (shortest, day) = (Duration::from_millis(200), Duration::from_secs(86_400));
+        within("round_deadline", self.round_deadline, shortest..=day)?;
+        within("patience", self.patience, shortest..=365 * day)?;
+        within("checkpoint_every", self.checkpoint_every, shortest / 4..=365 * day)?;
+        within("checkpoint_rounds", self.checkpoint_rounds.unwrap_or(1), 1..=u64::MAX)
+    }
+}

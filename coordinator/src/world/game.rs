@@ -1,0 +1,408 @@
+//! One game: its episodes and rounds, and each agent's account.
+
+use super::tally::{JointTally, Mishaps, OutcomeKind, RecoveryWatch};
+use super::{Notes, Stage, Timeline, TraceRow};
+use crate::fault::{Moment, Weather};
+use crate::medium::{Network, NetworkState};
+use crate::scenario::{Plan, Rules};
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use sinkward_base::Stream;
+use sinkward_protocol::{Mishap, Outcome, Phase, Traffic, Turn, has};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// One agent's sums over an episode.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Sums {
+    pub utility: f64,
+    /// Σ δᵗ·r, and δᵗ.
+    pub discounted: f64,
+    weight: f64,
+    pub joules: f64,
+    pub delivered: u64,
+    pub made: u64,
+    pub mishaps: Mishaps,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Account {
+    pub outcome: Option<Outcome>,
+    pub episode: Sums,
+    /// The mishaps of the episodes before this one, and the last one's utility.
+    pub earlier_mishaps: Mishaps,
+    last_utility: Option<f64>,
+    pub traffic: Traffic,
+}
+
+/// All of a game that changes, but for its network.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct GameState {
+    pub episode: u32,
+    /// Rounds played in this episode, and in all.
+    pub round: u32,
+    pub rounds_played: u64,
+    pub training_episodes: u32,
+    pub phase: Phase,
+    /// A hash of every joint action and reward so far.
+    pub digest: u64,
+    pub agents: Vec<Account>,
+    /// The set of agents that say that their next action is a fallback.
+    falling_back: u64,
+    pub joints: JointTally,
+    pub weather: Weather,
+    pub recovery: RecoveryWatch,
+    pub timeline: Option<Box<Timeline>>,
+}
+
+/// What is known of a game before it is played.
+#[derive(Default)]
+pub(super) struct Outlook {
+    /// By agent: its sensors that reach the sink alone, and together.
+    pub reach: Vec<(usize, usize)>,
+    /// If every round is the same game: the rounds and utilities of all defecting throughout.
+    pub all_defect: Option<(u32, Vec<f64>)>,
+}
+
+pub(super) struct Game {
+    pub id: u32,
+    pub state: GameState,
+    pub network: Option<Network>,
+    /// The version of the medium that the agents were last told of.
+    pub briefed: Option<u64>,
+    is_traced: bool,
+    /// Somebody is looking, so the timeline is kept in training too.
+    pub is_watched: bool,
+    pub outlook: Box<Outlook>,
+}
+
+impl GameState {
+    fn new(id: u32, plan: &Plan) -> Self {
+        let blank =
+            Account { episode: Sums { weight: 1.0, ..Sums::default() }, ..Account::default() };
+        Self {
+            episode: 0,
+            round: 0,
+            rounds_played: 0,
+            training_episodes: 0,
+            phase: if plan.scenario.episodes > 1 { Phase::Training } else { Phase::Reported },
+            digest: id.into(),
+            agents: vec![blank; plan.roles.len()],
+            falling_back: 0,
+            joints: JointTally::new(&plan.roles),
+            weather: Weather::default(),
+            recovery: RecoveryWatch::default(),
+            timeline: None,
+        }
+    }
+}
+
+impl Game {
+    pub fn new(id: u32, mut network: Option<Network>, plan: &Plan) -> Self {
+        let agents = 0..plan.roles.len();
+        let defects: Vec<u8> = plan.roles.iter().map(|role| role.defect).collect();
+        let reach = network
+            .iter()
+            .flat_map(|network| agents.clone().map(|agent| network.reach(agent)))
+            .collect();
+        let all_defect = plan.is_steady().then(|| {
+            let (rounds, rewards): (u32, Vec<f64>) = match (&mut network, &plan.rules) {
+                (Some(network), _) => (
+                    network.lifetime(&defects, plan.max_rounds),
+                    network.toll(&defects).shares.iter().map(|share| share.reward).collect(),
+                ),
+                (None, Rules::Repeated(game)) => {
+                    (plan.max_rounds, agents.map(|agent| game.reward(&defects, agent)).collect())
+                }
+                (None, _) => Default::default(),
+            };
+            (rounds, rewards.iter().map(|reward| reward * f64::from(rounds)).collect())
+        });
+        let (is_traced, outlook) =
+            (plan.scenario.trace.contains(&id), Outlook { reach, all_defect }.into());
+        Self {
+            id,
+            state: GameState::new(id, plan),
+            network,
+            briefed: None,
+            is_traced,
+            is_watched: false,
+            outlook,
+        }
+    }
+
+    pub fn begin(&mut self, stage: &Stage) -> Result<()> {
+        self.state = GameState::new(self.id, &stage.plan);
+        self.begin_episode();
+        self.prepare(0, stage)
+    }
+
+    pub fn restore(
+        &mut self,
+        state: GameState,
+        network: Option<NetworkState>,
+        stage: &Stage,
+    ) -> Result<()> {
+        let roles = &stage.plan.roles;
+        ensure!(
+            state.agents.len() == roles.len() && state.joints.fits(roles),
+            "it holds other agents"
+        );
+        self.state = state;
+        if let Some((own, saved)) = self.network.as_mut().zip(network) {
+            own.restore(saved)?;
+        }
+        self.prepare_network(stage)
+    }
+
+    fn begin_episode(&mut self) {
+        let state = &mut self.state;
+        // The report shows the first game's reported episode.
+        let is_shown = self.is_watched || (self.id == 0 && state.phase == Phase::Reported);
+        state.timeline = is_shown.then(Box::default);
+        self.network.iter_mut().for_each(|network| network.begin_episode(state.episode));
+    }
+
+    /// Applies the faults of the coming round, which is step `step` of the run.
+    #[inline]
+    fn prepare(&mut self, step: u64, stage: &Stage) -> Result<()> {
+        let state = &mut self.state;
+        if !stage.faults.is_empty() {
+            let now = Moment { step, round: state.round, phase: state.phase };
+            let stream = |fault| {
+                Stream::new(stage.plan.scenario.seed, &format!("fault {fault}"), self.id.into())
+            };
+            state.weather.advance(&stage.faults, now, state.agents.len(), stage.listeners, stream);
+        }
+        self.prepare_network(stage)
+    }
+
+    #[inline]
+    fn prepare_network(&mut self, stage: &Stage) -> Result<()> {
+        let GameState { weather, episode, round, phase, .. } = &mut self.state;
+        match &mut self.network {
+            Some(network) if *phase != Phase::Over => {
+                weather.prepare(&stage.faults, network, *episode, *round)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub fn turn(&mut self, agent: usize, levels: u16) -> Turn {
+        let GameState { episode, round, phase, .. } = self.state;
+        let status = self.state.weather.status(agent);
+        let (level, outcome) = match &mut self.network {
+            _ if status.is_away() => (0, None),
+            Some(network) => (network.level(agent, levels), self.state.agents[agent].outcome),
+            None => (levels - 1, self.state.agents[agent].outcome),
+        };
+        Turn {
+            game: self.id,
+            episode,
+            round: if phase == Phase::Over { 0 } else { round },
+            phase,
+            status,
+            level,
+            outcome,
+        }
+    }
+
+    #[inline]
+    fn medium_version(&self) -> u64 {
+        self.network.as_ref().map_or(0, Network::version)
+    }
+
+    #[inline]
+    pub fn needs_briefing(&self) -> bool {
+        self.briefed != Some(self.medium_version())
+    }
+
+    pub fn note(&mut self, agent: usize, mishap: &Mishap) {
+        if self.state.phase != Phase::Over {
+            self.state.agents[agent].episode.mishaps += mishap.into();
+            self.state.falling_back |= u64::from(mishap.fell_back) << agent;
+        }
+    }
+
+    /// Plays a round, after which the run is at step `step`.
+    pub fn play(
+        &mut self,
+        actions: &mut [u8],
+        absent: u64,
+        step: u64,
+        stage: &Stage,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        let plan = &*stage.plan;
+        self.briefed = Some(self.medium_version());
+        let fell_back = self.fall_back(actions, absent, plan);
+        let state = &mut self.state;
+        let (round, is_faulty) = (state.round, state.weather.is_faulty);
+        if !stage.faults.is_empty() {
+            let usual = || Some(state.joints.most_played(round, &plan.roles)?.0);
+            state.recovery.watch(is_faulty, actions, fell_back, usual);
+        }
+        state.joints.add(round, actions, &plan.roles);
+
+        let (shares, has_ended) = self
+            .network
+            .as_mut()
+            .map(|network| network.play(actions))
+            .transpose()?
+            .unwrap_or_default();
+        for (agent, account) in state.agents.iter_mut().enumerate() {
+            let (action, sums) = (actions[agent], &mut account.episode);
+            let outcome = if let Rules::Repeated(game) = &plan.rules {
+                Outcome { action, reward: game.reward(actions, agent), delivered: 0, made: 0 }
+            } else {
+                let share = &shares[agent];
+                sums.joules += share.joules;
+                Outcome {
+                    action,
+                    reward: share.reward,
+                    delivered: share.delivered as u32,
+                    made: share.made,
+                }
+            };
+            sums.utility += outcome.reward;
+            sums.discounted += sums.weight * outcome.reward;
+            // Weights this small add nothing, and arithmetic on smaller ones is very slow.
+            sums.weight =
+                if sums.weight > 1e-200 { sums.weight * stage.discounts[agent] } else { 0.0 };
+            sums.delivered += u64::from(outcome.delivered);
+            sums.made += u64::from(outcome.made);
+            account.outcome = Some(outcome);
+            let mut bytes = [action; 9];
+            bytes[1..].copy_from_slice(&outcome.reward.to_le_bytes());
+            state.digest = xxh3_64_with_seed(&bytes, state.digest);
+        }
+        state.round += 1;
+        state.rounds_played += 1;
+
+        let has_ended = has_ended || state.round >= plan.max_rounds;
+        if state.timeline.as_mut().is_some_and(|timeline| {
+            timeline.add(round, actions, is_faulty, &plan.roles) || has_ended
+        }) {
+            self.read_into_timeline();
+        }
+        if self.is_traced {
+            self.trace(round, plan, &mut notes.trace);
+        }
+        if has_ended {
+            self.end_episode(plan, notes);
+        }
+        self.prepare(step, stage)
+    }
+
+    /// Gives the domains of agents that are away their fallback. Returns whether anyone fell back.
+    #[inline]
+    fn fall_back(&mut self, actions: &mut [u8], absent: u64, plan: &Plan) -> bool {
+        let state = &mut self.state;
+        let said = std::mem::take(&mut state.falling_back);
+        if said | absent == 0 && !state.weather.is_faulty {
+            return false;
+        }
+        let mut any = false;
+        for (agent, account) in state.agents.iter_mut().enumerate() {
+            let is_away = has(absent, agent) || state.weather.status(agent).is_away();
+            if is_away {
+                actions[agent] = plan.fallbacks[agent];
+            }
+            account.episode.mishaps.absent_rounds += u64::from(has(absent, agent));
+            account.episode.mishaps.fallback_rounds += u64::from(is_away || has(said, agent));
+            any |= is_away || has(said, agent);
+        }
+        any
+    }
+
+    pub fn read_into_timeline(&mut self) {
+        if let Some(timeline) = &mut self.state.timeline {
+            let (accounts, network) = (&self.state.agents, &mut self.network);
+            timeline.read(|agent| {
+                let utility = accounts.get(agent).map(|account| account.episode.utility);
+                (
+                    utility.unwrap_or(0.0),
+                    utility.and(network.as_mut()).map(|network| network.lowest_charge(agent)),
+                )
+            });
+        }
+    }
+
+    #[cold]
+    fn trace(&mut self, round: u32, plan: &Plan, rows: &mut Vec<TraceRow>) {
+        for (agent, (account, role)) in self.state.agents.iter().zip(&plan.roles).enumerate() {
+            let outcome = account.outcome.unwrap_or_default();
+            rows.push(TraceRow {
+                game: self.id,
+                episode: self.state.episode,
+                round,
+                agent: role.name.as_str().into(),
+                action: role.actions[usize::from(outcome.action)].as_str().into(),
+                reward: outcome.reward,
+                delivered: outcome.delivered,
+                made: outcome.made,
+                lowest_charge: self.network.as_mut().map(|network| network.lowest_charge(agent)),
+                fault_active: self.state.weather.is_faulty.into(),
+            });
+        }
+    }
+
+    #[cold]
+    fn end_episode(&mut self, plan: &Plan, notes: &mut Notes) {
+        let state = &mut self.state;
+        state.recovery.end_episode();
+        let usual = state.joints.most_played(state.round, &plan.roles);
+        if let Some(point) = notes.curve.point(state.episode) {
+            point.rounds.add(state.round.into());
+            point.cooperative += u64::from(usual.is_some_and(|(joint, _)| {
+                OutcomeKind::of(&joint, &plan.roles) == OutcomeKind::Cooperative
+            }));
+            point
+                .utilities
+                .iter_mut()
+                .zip(&state.agents)
+                .for_each(|(utility, account)| utility.add(account.episode.utility));
+        }
+        if state.phase == Phase::Reported {
+            state.phase = Phase::Over;
+            return;
+        }
+        let has_settled = |account: &Account| {
+            let (within, before) = plan.scenario.stop_training_within.zip(account.last_utility)?;
+            let change = (account.episode.utility - before).abs();
+            Some(change == 0.0 || change < within * before.abs())
+        };
+        let reported = plan.scenario.episodes - 1;
+        let stops = state.agents.iter().all(|account| has_settled(account) == Some(true));
+        (state.episode, state.round) = (if stops { reported } else { state.episode + 1 }, 0);
+        state.training_episodes += 1;
+        if state.episode >= reported {
+            state.phase = Phase::Reported;
+        }
+        for account in &mut state.agents {
+            account.earlier_mishaps += account.episode.mishaps;
+            account.last_utility = Some(account.episode.utility);
+            account.episode = Sums { weight: 1.0, ..Sums::default() };
+        }
+        state.joints.restart();
+        self.begin_episode();
+    }
+
+    /// Roughly how much of this game is done, from 0 to 1.
+    pub fn progress(&mut self, plan: &Plan) -> f64 {
+        let mut episode = f64::from(self.state.round) / f64::from(plan.max_rounds);
+        if let Some(network) = self
+            .network
+            .as_mut()
+            .filter(|_| plan.scenario.end.when == crate::scenario::EndRule::FirstDeath)
+        {
+            episode = (0..plan.roles.len())
+                .map(|agent| 1.0 - network.lowest_charge(agent))
+                .fold(episode, f64::max);
+        }
+        match self.state.phase {
+            Phase::Over => 1.0,
+            _ => (f64::from(self.state.episode) + episode) / f64::from(plan.scenario.episodes),
+        }
+    }
+}

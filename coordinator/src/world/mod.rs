@@ -1,0 +1,353 @@
+//! All the games of a run, advanced together one step at a time. It has no I/O.
+
+mod game;
+mod results;
+mod tally;
+mod timeline;
+mod view;
+
+pub use results::{AgentResult, CurveRow, FaultReport, GameResult, TraceRow, digest};
+pub use tally::{Mishaps, OutcomeKind, Recoveries};
+pub use timeline::Timeline;
+pub use view::GameView;
+
+use crate::fault::Fault;
+use crate::medium::{Network, NetworkState, joules};
+use crate::scenario::{Plan, Rules};
+use anyhow::{Result, ensure};
+use game::{Game, GameState};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use sinkward_base::curve::{Curve, Moments};
+use sinkward_protocol::*;
+use std::ops::Range;
+use std::sync::Arc;
+
+const DEFAULT_DISCOUNT: f64 = 0.99;
+
+/// What is the same for every game.
+pub(crate) struct Stage {
+    plan: Arc<Plan>,
+    /// The scenario's faults, then those added since.
+    faults: Vec<Fault>,
+    profiles: Vec<Profile>,
+    discounts: Vec<f64>,
+    /// The set of agents whose learners listen.
+    listeners: u64,
+    /// The joint actions, if a table over them is within the limits.
+    joints: Option<JointActions>,
+}
+
+/// One point of the learning curve.
+#[derive(Clone, Serialize, Deserialize)]
+struct CurvePoint {
+    rounds: Moments,
+    cooperative: u64,
+    utilities: Vec<Moments>,
+}
+
+/// What the games write down together.
+struct Notes {
+    curve: Curve<CurvePoint>,
+    trace: Vec<TraceRow>,
+}
+
+/// What a checkpoint holds of a world.
+#[derive(Serialize, Deserialize)]
+pub struct WorldState {
+    step: u64,
+    live: Vec<u32>,
+    games: Vec<(GameState, Option<NetworkState>)>,
+    curve: Curve<CurvePoint>,
+}
+
+pub struct World {
+    stage: Stage,
+    notes: Notes,
+    games: Vec<Game>,
+    /// Games with a turn in this step, by their place in `games`.
+    live: Vec<u32>,
+    step: u64,
+    game_rounds: u64,
+    joint: Vec<u8>,
+}
+
+impl World {
+    /// Lays out the fields of the given games. Call [`World::begin`] next.
+    pub fn new(plan: Arc<Plan>, games: Range<u32>) -> Result<Self> {
+        plan.check_memory(games.len() as u32)
+            .map_err(|problem| sinkward_base::bad_input!("{problem}"))?;
+        let fixed = plan
+            .site()
+            .filter(|site| site.is_fixed())
+            .map(|site| Network::new(site, games.start))
+            .transpose()?;
+        let game = |id| {
+            let network = match &fixed {
+                Some(network) => Some(network.for_game(id)),
+                None => plan.site().map(|site| Network::new(site, id)).transpose()?,
+            };
+            Ok(Game::new(id, network, &plan))
+        };
+        // The first alone, so that a field that cannot be drawn fails at once, and always alike.
+        let mut all = vec![game(games.start)?];
+        if games.len() > 1 {
+            all.extend(
+                (games.start + 1..games.end)
+                    .into_par_iter()
+                    .map(game)
+                    .collect::<Result<Vec<_>>>()?,
+            );
+        }
+        let agents = plan.roles.len();
+        let joints = table_size(&plan.roles)
+            .map(|_| JointActions::new(plan.roles.iter().map(|role| role.actions.len()).collect()));
+        let notes = Notes { curve: blank_curve(&plan), trace: Vec::new() };
+        let stage = Stage {
+            faults: plan.faults.clone(),
+            plan,
+            profiles: Vec::new(),
+            discounts: Vec::new(),
+            listeners: 0,
+            joints,
+        };
+        let mut world = Self {
+            stage,
+            notes,
+            games: all,
+            live: Vec::new(),
+            step: 0,
+            game_rounds: 0,
+            joint: vec![0; agents],
+        };
+        world.seat(vec![Profile::default(); agents]);
+        Ok(world)
+    }
+
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.stage.plan
+    }
+
+    pub fn games(&self) -> Range<u32> {
+        self.games[0].id..self.games[0].id + self.games.len() as u32
+    }
+
+    /// Steps played, which is the number of rounds of each live game.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    pub fn game_rounds(&self) -> u64 {
+        self.game_rounds
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.live.is_empty()
+    }
+
+    pub fn live_games(&self) -> usize {
+        self.live.len()
+    }
+
+    pub fn faults(&self) -> &[Fault] {
+        &self.stage.faults
+    }
+
+    /// The list may grow, and a fault may be healed, but none may move: each has its own stream.
+    pub fn set_faults(&mut self, faults: Vec<Fault>) {
+        self.stage.faults = faults;
+    }
+
+    pub fn profiles(&self) -> &[Profile] {
+        &self.stage.profiles
+    }
+
+    /// Takes each agent's checked profile, and briefs them all anew.
+    pub fn seat(&mut self, profiles: Vec<Profile>) {
+        let specs = self.stage.plan.scenario.agents.iter().zip(&profiles);
+        self.stage.discounts = specs
+            .map(|(spec, profile)| spec.discount.or(profile.discount).unwrap_or(DEFAULT_DISCOUNT))
+            .collect();
+        self.stage.listeners = set_of((0..profiles.len()).filter(|&agent| profiles[agent].listens));
+        self.stage.profiles = profiles;
+        self.games.iter_mut().for_each(|game| game.briefed = None);
+    }
+
+    /// Puts every game before its first round.
+    pub fn begin(&mut self) -> Result<()> {
+        (self.step, self.game_rounds, self.live) = (0, 0, (0..self.games.len() as u32).collect());
+        self.notes = Notes { curve: blank_curve(&self.stage.plan), trace: Vec::new() };
+        self.games.iter_mut().try_for_each(|game| game.begin(&self.stage))
+    }
+
+    pub fn save(&mut self) -> WorldState {
+        let games = self
+            .games
+            .iter_mut()
+            .map(|game| (game.state.clone(), game.network.as_mut().map(Network::save)));
+        WorldState {
+            step: self.step,
+            live: self.live.clone(),
+            games: games.collect(),
+            curve: self.notes.curve.clone(),
+        }
+    }
+
+    pub fn restore(&mut self, saved: WorldState) -> Result<()> {
+        let fits = saved.games.len() == self.games.len()
+            && saved.live.iter().all(|&game| (game as usize) < self.games.len());
+        ensure!(fits, "it holds another number of games");
+        for (game, (state, network)) in self.games.iter_mut().zip(saved.games) {
+            game.restore(state, network, &self.stage)?;
+        }
+        self.game_rounds = self.games.iter().map(|game| game.state.rounds_played).sum();
+        (self.step, self.live, self.notes) =
+            (saved.step, saved.live, Notes { curve: saved.curve, trace: Vec::new() });
+        Ok(())
+    }
+
+    /// This step's message to one agent: its own outcomes, and nothing of anyone else's.
+    pub fn round_for(&mut self, agent: usize, epoch: u32) -> Round {
+        let (stage, agents) = (&self.stage, self.joint.len());
+        let profile = &stage.profiles[agent];
+        let mut round = Round {
+            epoch,
+            step: self.step,
+            last: true,
+            turns: Vec::with_capacity(self.live.len()),
+            ..Round::default()
+        };
+        for (index, &game) in (0u32..).zip(&self.live) {
+            let game = &mut self.games[game as usize];
+            let turn = game.turn(agent, profile.levels);
+            round.last &= turn.phase == Phase::Over;
+            round.turns.push(turn);
+            if turn.status != Status::Clear && profile.listens {
+                let verdicts = game.state.weather.verdicts(agent, agents);
+                round.verdicts.extend(verdicts.map(|(from, delay)| Verdict {
+                    turn: index,
+                    from,
+                    delay,
+                }));
+            }
+            if profile.is_briefed() && game.needs_briefing() {
+                round.briefings.push(Briefing { turn: index, ..briefing(stage, game, agent) });
+            }
+            if let Some(network) =
+                game.network.as_mut().filter(|_| profile.needs_sensors && !turn.status.is_away())
+            {
+                let domain = network.site().domain(agent);
+                round
+                    .charges
+                    .extend(network.charges()[domain].iter().map(|&charge| joules(charge.max(0))));
+            }
+        }
+        round
+    }
+
+    /// Why a reply to this step cannot be used, if it cannot.
+    pub fn check(&self, agent: usize, reply: &Reply) -> Result<(), &'static str> {
+        let actions = self.stage.plan.roles[agent].actions.len();
+        if reply.step != self.step {
+            Err("it answered for the wrong round")
+        } else if reply.actions.len() != self.live.len()
+            || !reply.mishaps.is_sorted_by(|one, next| one.turn < next.turn)
+        {
+            Err("its answer is malformed")
+        } else if usize::from(reply.actions.iter().copied().max().unwrap_or(0)) >= actions {
+            Err("it chose an illegal action")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Counts what a checked reply says went amiss. Call it before [`World::advance`].
+    pub fn note(&mut self, agent: usize, reply: &Reply) {
+        for mishap in &reply.mishaps {
+            if let Some(&game) = self.live.get(mishap.turn as usize) {
+                self.games[game as usize].note(agent, mishap);
+            }
+        }
+        if !reply.traffic.is_empty() {
+            let mut traffic = reply.traffic.iter();
+            for &game in &self.live {
+                let state = &mut self.games[game as usize].state;
+                if state.phase == Phase::Over {
+                    state.agents[agent].traffic = traffic.next().copied().unwrap_or_default();
+                }
+            }
+        }
+    }
+
+    /// Plays a round of every game that goes on. `choose` fills in the joint action for a turn;
+    /// agents in the set `absent`, and those that a fault has away, then get their fallback, and
+    /// `played` sees the result.
+    pub fn advance(
+        &mut self,
+        absent: u64,
+        mut choose: impl FnMut(usize, &mut [u8]) -> Result<()>,
+        mut played: impl FnMut(&[u8]),
+    ) -> Result<()> {
+        self.step += 1;
+        let mut kept = 0;
+        for turn in 0..self.live.len() {
+            let game = &mut self.games[self.live[turn] as usize];
+            if game.state.phase != Phase::Over {
+                choose(turn, &mut self.joint)?;
+                game.play(&mut self.joint, absent, self.step, &self.stage, &mut self.notes)?;
+                played(&self.joint);
+                self.live[kept] = self.live[turn];
+                kept += 1;
+            }
+        }
+        self.live.truncate(kept);
+        self.game_rounds += kept as u64;
+        Ok(())
+    }
+
+    /// Roughly how much of the run is done, from 0 to 1, judged by some of its games.
+    pub fn progress(&mut self) -> f64 {
+        let plan = &self.stage.plan;
+        let stride = self.games.len().div_ceil(256);
+        let done = self.games.iter_mut().step_by(stride).map(|game| game.progress(plan));
+        done.collect::<Moments>().mean().unwrap_or(0.0)
+    }
+
+    /// The rows of traced games since this was last called.
+    pub fn take_trace(&mut self) -> Vec<TraceRow> {
+        std::mem::take(&mut self.notes.trace)
+    }
+
+    pub fn pending_trace_rows(&self) -> usize {
+        self.notes.trace.len()
+    }
+}
+
+fn blank_curve(plan: &Plan) -> Curve<CurvePoint> {
+    let utilities = vec![Moments::default(); plan.roles.len()];
+    Curve::new(
+        plan.scenario.episodes,
+        CurvePoint { rounds: Moments::default(), cooperative: 0, utilities },
+    )
+}
+
+fn briefing(stage: &Stage, game: &mut Game, agent: usize) -> Briefing {
+    let mut briefing = Briefing::default();
+    for actions in
+        stage.joints.iter().flat_map(|joints| (0..joints.len()).map(|joint| joints.actions(joint)))
+    {
+        if let Some(network) = &mut game.network {
+            let sensors = if stage.profiles[agent].needs_sensors {
+                network.site().domain(agent)
+            } else {
+                0..0
+            };
+            let toll = network.toll(actions);
+            briefing.payoffs.push(toll.shares[agent].reward);
+            briefing.drains.extend(toll.drains[sensors].iter().map(|&drain| joules(drain)));
+        } else if let Rules::Repeated(repeated) = &stage.plan.rules {
+            briefing.payoffs.push(repeated.reward(actions, agent));
+        }
+    }
+    briefing
+}

@@ -1,0 +1,175 @@
+//! What finished games come to.
+
+use super::game::Game;
+use super::{Mishaps, OutcomeKind, Recoveries, Stage, World};
+use serde::{Deserialize, Serialize};
+use sinkward_base::sheet::Text;
+use sinkward_protocol::Traffic;
+use xxhash_rust::xxh3::Xxh3;
+
+/// One game's reported episode, and some totals over all its episodes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GameResult {
+    pub game: u32,
+    pub digest: u64,
+    pub rounds: u32,
+    pub training_episodes: u32,
+    pub training_rounds: u64,
+    /// The most played joint action, its kind, and the kind of the very last.
+    pub joint_action: Vec<u8>,
+    pub outcome: OutcomeKind,
+    pub final_outcome: OutcomeKind,
+    /// Rounds, training included, before the most played joint action took hold.
+    pub rounds_to_strategy: u64,
+    pub all_defect_rounds: Option<u32>,
+    pub recoveries: Recoveries,
+    pub agents: Vec<AgentResult>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentResult {
+    pub utility: f64,
+    pub discounted_payoff: f64,
+    pub all_defect_utility: Option<f64>,
+    /// None in games without packets, as are the next two.
+    pub delivery_ratio: Option<f64>,
+    pub energy_j: Option<f64>,
+    /// Its sensors: all, those that reach the sink alone, and those that do together.
+    pub sensors: Option<[usize; 3]>,
+    /// Rounds of each action.
+    pub actions: Vec<u32>,
+    pub mishaps: Mishaps,
+    /// Over all episodes.
+    pub all_mishaps: Mishaps,
+    pub traffic: Traffic,
+}
+
+/// What one fault did, over all games and episodes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FaultReport {
+    /// From 1, in the order of the scenario.
+    pub number: usize,
+    pub fault: String,
+    pub active_rounds: u64,
+    pub took_effect: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CurveRow {
+    pub episode: u32,
+    pub last_episode: u32,
+    pub agent: Text,
+    pub samples: u64,
+    pub utility: Option<f64>,
+    pub utility_sd: Option<f64>,
+    pub rounds: Option<f64>,
+    pub cooperative_share: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TraceRow {
+    pub game: u32,
+    pub episode: u32,
+    pub round: u32,
+    pub agent: Text,
+    pub action: Text,
+    pub reward: f64,
+    pub delivered: u32,
+    pub made: u32,
+    pub lowest_charge: Option<f64>,
+    pub fault_active: u8,
+}
+
+/// A run's digest, from its games' in order.
+pub fn digest(games: impl IntoIterator<Item = u64>) -> String {
+    let mut hash = Xxh3::new();
+    games.into_iter().for_each(|game| hash.update(&game.to_le_bytes()));
+    format!("{:032x}", hash.digest128())
+}
+
+impl World {
+    /// It covers every joint action and reward so far.
+    pub fn digest(&self) -> String {
+        digest(self.games.iter().map(|game| game.state.digest))
+    }
+
+    pub fn results(&mut self) -> Vec<GameResult> {
+        self.games.iter_mut().map(|game| result(game, &self.stage)).collect()
+    }
+
+    pub fn fault_reports(&self) -> Vec<FaultReport> {
+        let report = |(index, fault): (usize, &crate::fault::Fault)| {
+            let histories = || self.games.iter().map(|game| game.state.weather.history(index));
+            FaultReport {
+                number: index + 1,
+                fault: fault.spec.describe(),
+                active_rounds: histories().map(|history| history.0).sum(),
+                took_effect: histories().any(|history| history.1),
+            }
+        };
+        self.stage.faults.iter().enumerate().map(report).collect()
+    }
+
+    /// Each agent's mean utility by episode, over the games.
+    pub fn curve(&self) -> Vec<CurveRow> {
+        let rows = self.notes.curve.points().flat_map(|(episodes, point)| {
+            self.stage.plan.names().zip(&point.utilities).map(move |(name, utility)| CurveRow {
+                episode: *episodes.start(),
+                last_episode: *episodes.end(),
+                agent: name.into(),
+                samples: utility.count(),
+                utility: utility.mean(),
+                utility_sd: utility.deviation(),
+                rounds: point.rounds.mean(),
+                cooperative_share: utility
+                    .mean()
+                    .map(|_| point.cooperative as f64 / utility.count() as f64),
+            })
+        });
+        rows.filter(|row| row.samples > 0).collect()
+    }
+}
+
+fn result(game: &mut Game, stage: &Stage) -> GameResult {
+    let (state, roles) = (&mut game.state, &stage.plan.roles);
+    let (joint_action, since) =
+        state.joints.most_played(state.round, roles).unwrap_or((state.joints.last.clone(), 0));
+    let training_rounds = state.rounds_played.saturating_sub(state.round.into());
+    let agents = state.agents.iter().enumerate().map(|(agent, account)| {
+        let (sums, mut all_mishaps) = (&account.episode, account.earlier_mishaps);
+        all_mishaps += sums.mishaps;
+        let site = game.network.as_ref().map(|network| network.site());
+        AgentResult {
+            utility: sums.utility,
+            discounted_payoff: (1.0 - stage.discounts[agent]) * sums.discounted,
+            all_defect_utility: game
+                .outlook
+                .all_defect
+                .as_ref()
+                .map(|(_, utilities)| utilities[agent]),
+            delivery_ratio: site.map(|_| sums.delivered as f64 / sums.made.max(1) as f64),
+            energy_j: site.map(|_| sums.joules),
+            sensors: site
+                .zip(game.outlook.reach.get(agent))
+                .map(|(site, reach)| [site.domain(agent).len(), reach.0, reach.1]),
+            actions: state.joints.own[agent].clone(),
+            mishaps: sums.mishaps,
+            all_mishaps,
+            traffic: account.traffic,
+        }
+    });
+    GameResult {
+        game: game.id,
+        digest: state.digest,
+        rounds: state.round,
+        training_episodes: state.training_episodes,
+        training_rounds,
+        outcome: OutcomeKind::of(&joint_action, roles),
+        final_outcome: OutcomeKind::of(&state.joints.last, roles),
+        joint_action,
+        rounds_to_strategy: training_rounds + u64::from(since),
+        all_defect_rounds: game.outlook.all_defect.as_ref().map(|(rounds, _)| *rounds),
+        recoveries: state.recovery.totals,
+        agents: agents.collect(),
+    }
+}

@@ -1,0 +1,226 @@
+//! What a game counts as it goes.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use sinkward_protocol::{Mishap, Role};
+use std::cmp::Reverse;
+
+/// Distinct joint actions counted in an episode. Past this, only all-cooperate and all-defect are.
+const MAX_DISTINCT: usize = 4096;
+/// Rounds in a row after which a joint action counts as having taken hold.
+const HOLD: u32 = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OutcomeKind {
+    Cooperative,
+    Defective,
+    Other,
+}
+
+impl OutcomeKind {
+    pub fn of(actions: &[u8], roles: &[Role]) -> Self {
+        let all_play = |action: fn(&Role) -> u8| {
+            actions.iter().zip(roles).all(|(&played, role)| played == action(role))
+        };
+        if all_play(|role| role.cooperate) {
+            Self::Cooperative
+        } else if all_play(|role| role.defect) {
+            Self::Defective
+        } else {
+            Self::Other
+        }
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Played {
+    rounds: u32,
+    /// The round in which it first took hold, or else was first played.
+    since: u32,
+    has_held: bool,
+}
+
+/// How often each joint action has been played in an episode.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct JointTally {
+    /// By the joint action's number in lexicographic order.
+    played: FxHashMap<u128, Played>,
+    /// By agent, then action.
+    pub own: Vec<Vec<u32>>,
+    /// The latest joint action, the round in which its streak began, and how many rounds of the
+    /// streak have been counted.
+    pub last: Vec<u8>,
+    streak_start: u32,
+    counted_until: u32,
+}
+
+impl JointTally {
+    pub fn new(roles: &[Role]) -> Self {
+        let own = roles.iter().map(|role| vec![0; role.actions.len()]).collect();
+        Self { own, last: roles.iter().map(|role| role.defect).collect(), ..Self::default() }
+    }
+
+    pub fn fits(&self, roles: &[Role]) -> bool {
+        self.own.iter().map(Vec::len).eq(roles.iter().map(|role| role.actions.len()))
+            && self.last.len() == roles.len()
+            && self
+                .last
+                .iter()
+                .zip(roles)
+                .all(|(&action, role)| usize::from(action) < role.actions.len())
+    }
+
+    pub fn restart(&mut self) {
+        self.played.clear();
+        self.own.iter_mut().for_each(|counts| counts.fill(0));
+        (self.streak_start, self.counted_until) = (0, 0);
+    }
+
+    #[inline]
+    pub fn add(&mut self, round: u32, actions: &[u8], roles: &[Role]) {
+        if actions.iter().zip(&self.last).any(|(action, last)| action != last) {
+            self.count_until(round, roles);
+            self.last.iter_mut().zip(actions).for_each(|(last, action)| *last = *action);
+            self.streak_start = round;
+        }
+    }
+
+    fn count_until(&mut self, round: u32, roles: &[Role]) {
+        let rounds = round.saturating_sub(std::mem::replace(&mut self.counted_until, round));
+        if rounds == 0 {
+            return;
+        }
+        let mut number = 0;
+        for (counts, &action) in self.own.iter_mut().zip(&self.last) {
+            counts[usize::from(action)] += rounds;
+            number = number * counts.len() as u128 + u128::from(action);
+        }
+        if self.played.len() >= MAX_DISTINCT
+            && !self.played.contains_key(&number)
+            && OutcomeKind::of(&self.last, roles) == OutcomeKind::Other
+        {
+            return;
+        }
+        let played = self.played.entry(number).or_insert(Played {
+            rounds: 0,
+            since: self.streak_start,
+            has_held: false,
+        });
+        played.rounds += rounds;
+        if !played.has_held && round.saturating_sub(self.streak_start) >= HOLD {
+            (played.since, played.has_held) = (self.streak_start, true);
+        }
+    }
+
+    /// The most played joint action of the first `rounds` rounds, the first of any that tie, and
+    /// the round in which it took hold.
+    pub fn most_played(&mut self, rounds: u32, roles: &[Role]) -> Option<(Vec<u8>, u32)> {
+        self.count_until(rounds, roles);
+        let (&(mut number), played) =
+            self.played.iter().max_by_key(|(number, played)| (played.rounds, Reverse(**number)))?;
+        let mut actions = vec![0; roles.len()];
+        for (action, role) in actions.iter_mut().zip(roles).rev() {
+            let count = role.actions.len() as u128;
+            (*action, number) = ((number % count) as u8, number / count);
+        }
+        Some((actions, played.since))
+    }
+}
+
+/// What went amiss for one agent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mishaps {
+    pub messages_lost: u64,
+    pub messages_late: u64,
+    pub updates_skipped: u64,
+    pub negotiations_failed: u64,
+    /// Rounds in which it played a stale agreement or a fallback, or its domain did without it.
+    pub fallback_rounds: u64,
+    /// Rounds that the run carried on without it.
+    pub absent_rounds: u64,
+}
+
+impl From<&Mishap> for Mishaps {
+    fn from(mishap: &Mishap) -> Self {
+        Self {
+            messages_lost: mishap.lost.count_ones().into(),
+            messages_late: mishap.late.into(),
+            updates_skipped: mishap.skipped.into(),
+            negotiations_failed: mishap.negotiation_failed.into(),
+            ..Self::default()
+        }
+    }
+}
+
+impl std::ops::AddAssign for Mishaps {
+    fn add_assign(&mut self, other: Self) {
+        self.messages_lost += other.messages_lost;
+        self.messages_late = self.messages_late.saturating_add(other.messages_late);
+        self.updates_skipped = self.updates_skipped.saturating_add(other.updates_skipped);
+        self.negotiations_failed += other.negotiations_failed;
+        self.fallback_rounds += other.fallback_rounds;
+        self.absent_rounds += other.absent_rounds;
+    }
+}
+
+/// How play came back after spells of faults.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recoveries {
+    pub recovered: u64,
+    /// The rounds that those took in all.
+    pub rounds: u64,
+    /// Spells after which the episode ended, or the next began, first.
+    pub unrecovered: u64,
+}
+
+impl Recoveries {
+    pub fn mean_rounds(&self) -> Option<f64> {
+        (self.recovered > 0).then(|| self.rounds as f64 / self.recovered as f64)
+    }
+}
+
+/// Play has recovered in the first round after all faults have ended in which nobody falls back,
+/// and the joint action is the one most played in the episode before they began, if there was one.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct RecoveryWatch {
+    pub totals: Recoveries,
+    was_faulty: bool,
+    before: Option<Vec<u8>>,
+    waited: Option<u64>,
+}
+
+impl RecoveryWatch {
+    /// Call it for each round, before `usual` includes that round.
+    #[inline]
+    pub fn watch(
+        &mut self,
+        is_faulty: bool,
+        actions: &[u8],
+        fell_back: bool,
+        usual: impl FnOnce() -> Option<Vec<u8>>,
+    ) {
+        match (std::mem::replace(&mut self.was_faulty, is_faulty), is_faulty) {
+            (false, true) => {
+                self.totals.unrecovered += u64::from(self.waited.take().is_some());
+                self.before = usual();
+            }
+            (true, false) => self.waited = Some(0),
+            _ => {}
+        }
+        if let Some(waited) = &mut self.waited {
+            if fell_back || self.before.as_ref().is_some_and(|before| before != actions) {
+                *waited += 1;
+            } else {
+                (self.totals.recovered, self.totals.rounds) =
+                    (self.totals.recovered + 1, self.totals.rounds + *waited);
+                self.waited = None;
+            }
+        }
+    }
+
+    pub fn end_episode(&mut self) {
+        self.totals.unrecovered += u64::from(self.waited.take().is_some());
+        self.was_faulty = false;
+    }
+}

@@ -1,0 +1,75 @@
+//! A Compose project for a deployment.
+
+use crate::containers::{ContainerOptions, HOME, STATE, USER, containers};
+use crate::deployment::home;
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+use sinkward_base::files;
+use sinkward_protocol::Party;
+use std::path::{Path, PathBuf};
+
+/// How often a container that fails is restarted, so that a lasting fault ends.
+const RESTARTS: u32 = 20;
+
+/// Writes compose.yaml into the deployment, and returns its path.
+pub fn write_compose(deployment: &Path, options: &ContainerOptions) -> Result<PathBuf> {
+    let (port, containers) = containers(deployment, options, "coordinator")?;
+    let service = |folder: &Path, image: &str| -> Result<Value> {
+        Ok(json!({
+            "image": literal(image),
+            "entrypoint": ["sinkward"],
+            "user": user_for(&deployment.join(folder))?,
+            "read_only": true,
+            "cap_drop": ["ALL"],
+            "security_opt": ["no-new-privileges:true"],
+            "volumes": [{ "type": "bind", "source": literal(&format!("./{}", folder.display())), "target": HOME, "read_only": true }],
+        }))
+    };
+    let (mut services, mut volumes) = (Map::new(), Map::new());
+    for container in containers {
+        let mut entry = service(&container.folder, &container.image)?;
+        entry["command"] = json!(container.arguments);
+        entry["restart"] = json!(format!("on-failure:{RESTARTS}"));
+        entry["volumes"] = json!([entry["volumes"][0], { "type": "volume", "source": container.name, "target": STATE }]);
+        volumes.insert(container.name.clone(), json!({}));
+        services.insert(container.name, entry);
+    }
+    let mut operator = service(&home(&Party::Operator), &options.image)?;
+    operator["profiles"] = json!(["operator"]);
+    operator["environment"] = json!({ "SINKWARD_COORDINATOR": format!("coordinator:{port}") });
+    services.insert("operator".into(), operator);
+
+    let path = deployment.join("compose.yaml");
+    files::write(
+        &path,
+        serde_saphyr::to_string(
+            &json!({ "name": options.name, "services": services, "volumes": volumes }),
+        )?,
+    )?;
+    Ok(path)
+}
+
+/// Compose would take `$` for the start of a variable.
+fn literal(text: &str) -> String {
+    text.replace('$', "$$")
+}
+
+/// A container must be its key's owner to read it, and must not be root. So it runs as the
+/// folder's owner, and a folder of root's is first handed to the image's user.
+#[cfg(unix)]
+fn user_for(folder: &Path) -> Result<String> {
+    use std::os::unix::fs::{MetadataExt, chown};
+    let key = folder.join(crate::party::KEY).metadata()?;
+    if key.uid() != 0 {
+        return Ok(format!("{}:{}", key.uid(), key.gid()));
+    }
+    for file in crate::containers::files_in(folder)? {
+        file.ancestors().try_for_each(|path| chown(folder.join(path), Some(USER), Some(USER)))?;
+    }
+    Ok(format!("{USER}:{USER}"))
+}
+
+#[cfg(not(unix))]
+fn user_for(_: &Path) -> Result<String> {
+    Ok(format!("{USER}:{USER}"))
+}

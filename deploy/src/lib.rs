@@ -1,0 +1,19 @@
+//! Getting processes running: credentials, party folders, the local launcher, and container and
+//! cluster files.
+
+pub mod agent_file;
+pub mod authority;
+mod compose;
+mod containers;
+pub mod deployment;
+pub mod doctor;
+mod kubernetes;
+pub mod launcher;
+mod line_up;
+pub mod operator;
+pub mod party;
+
+pub use compose::write_compose;
+pub use containers::ContainerOptions;
+pub use kubernetes::write_kubernetes;
+pub use line_up::LineUp;

@@ -1,0 +1,88 @@
+//! A scenario with its learners checked: the one place where both sides meet before a run.
+
+use crate::agent_file::AgentFile;
+use crate::party::{check_address, listen};
+use anyhow::Result;
+use sinkward_agent::{AgentSettings, Registry, exec, registry};
+use sinkward_base::Problem;
+use sinkward_base::document::Document;
+use sinkward_coordinator::Plan;
+use std::path::Path;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct LineUp {
+    pub plan: Arc<Plan>,
+    pub agents: Vec<AgentSettings>,
+}
+
+impl LineUp {
+    /// For a run of all the scenario's games side by side.
+    pub fn new(document: &Document, registry: &Registry) -> Result<Self> {
+        Self::in_batches(document, registry, u32::MAX)
+    }
+
+    /// For scenarios that a program writes.
+    pub fn parse(text: &str, registry: &Registry) -> Result<Self> {
+        Self::new(&Document::parse(Path::new("scenario.toml"), text)?, registry)
+    }
+
+    /// For playing at most `batch` of its games at a time.
+    pub fn in_batches(document: &Document, registry: &Registry, batch: u32) -> Result<Self> {
+        Self::of(Plan::new(document)?, registry, batch).map_err(|problem| document.locate(&problem))
+    }
+
+    pub fn of(mut plan: Plan, registry: &Registry, batch: u32) -> Result<Self, Problem> {
+        let games = plan.scenario.games.min(batch);
+        plan.check_memory(games)?;
+        pin_commands(&mut plan);
+        let agent = |agent| {
+            settings(&plan, agent, games, registry)
+                .map_err(|problem| problem.under(format!("agent.{agent}")))
+        };
+        let agents = (0..plan.roles.len()).map(agent).collect::<Result<_, _>>()?;
+        Ok(Self { plan: plan.into(), agents })
+    }
+}
+
+fn settings(
+    plan: &Plan,
+    agent: usize,
+    games: u32,
+    registry: &Registry,
+) -> Result<AgentSettings, Problem> {
+    let mut file = AgentFile::of(plan, agent, "");
+    listen(file.listen.as_ref())?;
+    file.advertise.iter().try_for_each(|address| check_address("advertise", address))?;
+    let original = plan.inputs.iter().find(|input| Some(&input.copy) == file.start_from.as_ref());
+    file.start_from = original.map(|input| input.source.clone());
+    let (settings, setting) =
+        (file.settings(registry, Path::new(""))?, plan.setting(agent, 0..games));
+    let profile = settings.learner.profile();
+    registry::check(&*settings.learner, &setting).map_err(|problem| problem.under("learner"))?;
+    plan.check_profile(agent, &profile, games)
+        .map_err(|message| Problem::at("learner", message))?;
+    let fits = settings.start_from.iter().try_for_each(|learned| learned.check(&profile, &setting));
+    fits.map(|()| settings).map_err(|error| Problem::at("start_from", error.to_string()))
+}
+
+/// The settings of a learner that runs a command.
+pub(crate) fn command_of(learner: &mut toml::Value) -> Option<&mut toml::Table> {
+    learner
+        .as_table_mut()
+        .filter(|table| table.get("kind").and_then(toml::Value::as_str) == Some(exec::NAME))
+}
+
+/// Writes down where each command runs, so that a run's copy of the scenario still finds it.
+fn pin_commands(plan: &mut Plan) {
+    for table in plan.scenario.agents.iter_mut().filter_map(|agent| command_of(&mut agent.learner))
+    {
+        let given = table.get("folder").map_or(Some(""), toml::Value::as_str);
+        let folder = given.and_then(|given| {
+            std::path::absolute(Path::new(".").join(&plan.folder).join(given)).ok()
+        });
+        if let Some(folder) = folder {
+            table.insert("folder".into(), folder.to_string_lossy().as_ref().into());
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! What someone who sees the whole game would play. These are analysis, never agents. They assume
+//! that every round is the same game until the first battery is empty, and are left out elsewhere.
+
+mod offline;
+mod optimum;
+
+pub use offline::Offline;
+pub use optimum::Optimum;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sinkward_base::bad_input;
+use sinkward_coordinator::Plan;
+use sinkward_coordinator::medium::{Network, Picojoules, Share, Toll};
+use sinkward_coordinator::scenario::Rules;
+use sinkward_protocol::{JointActions, MAX_JOINT_ACTIONS, MAX_TABLE_AGENTS, Role, table_size};
+
+/// Entries of all joint actions' drains that are held at once.
+const MAX_DRAIN_ENTRIES: usize = 1 << 25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Yardstick {
+    OfflineNash,
+    OfflinePareto,
+    ReactiveNash,
+    ReactivePareto,
+}
+
+impl Yardstick {
+    pub const ALL: [Self; 4] =
+        [Self::OfflineNash, Self::OfflinePareto, Self::ReactiveNash, Self::ReactivePareto];
+}
+
+/// One game of a scenario, with every joint action's toll at the start and without faults.
+pub struct WholeGame<'a> {
+    pub roles: &'a [Role],
+    pub joints: JointActions,
+    pub tolls: Vec<Toll>,
+    /// By agent: its sensors, those that reach the sink alone, and those that do together.
+    pub sensors: Vec<[usize; 3]>,
+    capacities: Vec<Picojoules>,
+    max_rounds: u32,
+    is_steady: bool,
+}
+
+impl<'a> WholeGame<'a> {
+    /// Whether a scenario is small enough for a table over its joint actions.
+    pub fn fits(plan: &Plan) -> bool {
+        let sensors = plan.site().map_or(0, |site| site.sensor_count());
+        table_size(&plan.roles).is_some_and(|size| size * sensors <= MAX_DRAIN_ENTRIES)
+    }
+
+    pub fn new(plan: &'a Plan, game: u32) -> Result<Self> {
+        if !Self::fits(plan) {
+            return Err(bad_input!(
+                "a table over these joint actions is past the limit of {MAX_TABLE_AGENTS} agents and {MAX_JOINT_ACTIONS} entries"
+            ));
+        }
+        let (agents, joints) = (
+            0..plan.roles.len(),
+            JointActions::new(plan.roles.iter().map(|role| role.actions.len()).collect()),
+        );
+        let all = (0..joints.len()).map(|joint| joints.actions(joint));
+        let (tolls, sensors, capacities) = match &plan.rules {
+            Rules::Forwarding(site) => {
+                let mut network = Network::new(site, game)?;
+                let sensors = agents
+                    .map(|agent| {
+                        [site.domain(agent).len(), network.reach(agent).0, network.reach(agent).1]
+                    })
+                    .collect();
+                (
+                    all.map(|actions| network.toll(actions).clone()).collect(),
+                    sensors,
+                    network.field().capacities.clone(),
+                )
+            }
+            Rules::Repeated(game) => {
+                let share = |actions, agent| Share::of_reward(game.reward(actions, agent));
+                let toll = |actions| Toll {
+                    drains: [].into(),
+                    shares: agents.clone().map(|agent| share(actions, agent)).collect(),
+                };
+                (all.map(toll).collect(), Vec::new(), Vec::new())
+            }
+        };
+        Ok(Self {
+            roles: &plan.roles,
+            joints,
+            tolls,
+            sensors,
+            capacities,
+            max_rounds: plan.max_rounds,
+            is_steady: plan.is_steady(),
+        })
+    }
+
+    /// One agent's reward under each joint action.
+    pub fn rewards(&self, agent: usize) -> Vec<f64> {
+        self.tolls.iter().map(|toll| toll.shares[agent].reward).collect()
+    }
+
+    /// The rounds of each joint action played throughout.
+    pub fn lifetimes(&self) -> Option<Vec<u32>> {
+        self.is_steady.then(|| {
+            (0..self.joints.len())
+                .map(|joint| self.life(&[], &[joint]).iter().map(|played| played.1).sum())
+                .collect()
+        })
+    }
+
+    /// The joint actions of `prefix` and then of `cycle` over and over, each with the rounds in
+    /// which it is played before the episode ends.
+    fn life(&self, prefix: &[usize], cycle: &[usize]) -> Vec<(usize, u32)> {
+        let mut charges = self.capacities.clone();
+        let mut played: Vec<(usize, u32)> =
+            prefix.iter().chain(cycle).map(|&joint| (joint, 0)).collect();
+        let mut left = self.max_rounds;
+        let mut spend = |charges: &mut [Picojoules], left: &mut u32, place: usize, rounds: u32| {
+            charges
+                .iter_mut()
+                .zip(&self.tolls[played[place].0].drains)
+                .for_each(|(charge, drain)| *charge -= drain * i64::from(rounds));
+            played[place].1 += rounds;
+            *left -= rounds;
+            *left > 0 && charges.iter().all(|&charge| charge > 0)
+        };
+        if (0..prefix.len()).all(|place| spend(&mut charges, &mut left, place, 1)) {
+            // Whole cycles that leave every battery some charge are played at once.
+            let drain = |sensor: usize| {
+                cycle.iter().map(|&joint| self.tolls[joint].drains[sensor] as u64).sum::<u64>()
+            };
+            let affordable = charges
+                .iter()
+                .enumerate()
+                .filter_map(|(sensor, &charge)| (charge as u64 - 1).checked_div(drain(sensor)));
+            let cycles = affordable.fold(u64::from(left - 1) / cycle.len() as u64, u64::min) as u32;
+            let places = prefix.len()..prefix.len() + cycle.len();
+            _ = [cycles, 1].iter().all(|&rounds| {
+                places.clone().all(|place| spend(&mut charges, &mut left, place, rounds))
+            });
+        }
+        played
+    }
+}

@@ -1,0 +1,58 @@
+//! What crosses the wire: messages, framing, identities and QUIC links.
+//!
+//! docs/protocol.md specifies the format. No type here can carry one agent's reward, payoffs or
+//! sensor positions to another, nor the run's seed to any.
+
+pub mod frame;
+pub mod identity;
+pub mod messages;
+pub mod net;
+pub mod setting;
+
+pub use identity::{Credentials, Party};
+pub use messages::*;
+pub use setting::*;
+
+/// Raised whenever a message changes. Parties of different versions refuse each other.
+pub const VERSION: u32 = 1;
+
+/// Agents in one run. A set of agents fits the bits of a `u64`.
+pub const MAX_AGENTS: usize = 64;
+/// Agents in a run where a learner keeps or needs a table over joint actions.
+pub const MAX_TABLE_AGENTS: usize = 4;
+/// Entries in a table over joint actions.
+pub const MAX_JOINT_ACTIONS: usize = 4096;
+/// Actions of one agent.
+pub const MAX_ACTIONS: usize = 64;
+/// Games in one run.
+pub const MAX_GAMES: u32 = 100_000;
+/// Bytes that a learner may add to an announcement.
+pub const MAX_NOTE_BYTES: usize = 1024;
+/// Bytes of one remark in a negotiation.
+pub const MAX_REMARK_BYTES: usize = 16 * 1024;
+/// Exchanges of remarks in one round.
+pub const MAX_EXCHANGES: u32 = 100_000;
+/// Rounds by which a fault may delay an announcement.
+pub const MAX_DELAY: u16 = 1000;
+/// The largest size of a reward, so that sums over any run stay finite.
+pub const MAX_REWARD: f64 = 1e100;
+
+/// The agents whose bits are set in `set`, in order.
+pub fn members(mut set: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let first = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(first)
+    })
+}
+
+/// The set of the given agents.
+pub fn set_of(agents: impl IntoIterator<Item = usize>) -> u64 {
+    agents.into_iter().fold(0, |set, agent| set | 1 << agent)
+}
+
+/// Whether `agent` is in `set`.
+#[inline]
+pub fn has(set: u64, agent: usize) -> bool {
+    set >> agent & 1 == 1
+}
