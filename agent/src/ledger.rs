@@ -37,13 +37,17 @@ struct ResultRow {
     delivery_ratio: Option<f64>,
 }
 
-#[derive(Serialize)]
-struct CurveRow {
-    episode: u32,
-    last_episode: u32,
-    samples: u64,
-    utility: Option<f64>,
-    q_error_percent: Option<f64>,
+/// An agent's own learning curve.
+pub const CURVE_FILE: &str = "curve.csv";
+
+#[derive(Serialize, Deserialize)]
+pub struct OwnCurveRow {
+    pub episode: u32,
+    pub last_episode: u32,
+    pub samples: u64,
+    pub utility: Option<f64>,
+    pub q_error_percent: Option<f64>,
+    pub q_error_sd: Option<f64>,
 }
 
 impl Ledger {
@@ -90,13 +94,14 @@ impl Ledger {
             delivery_ratio: (tally.made > 0).then(|| tally.delivered as f64 / tally.made as f64),
         });
         storage.write("results.csv", &sheet::to_csv(results, true)?)?;
-        let curve = self.curve.points().map(|(episodes, point)| CurveRow {
+        let curve = self.curve.points().map(|(episodes, point)| OwnCurveRow {
             episode: *episodes.start(),
             last_episode: *episodes.end(),
             samples: point.utility.count(),
             utility: point.utility.mean(),
             q_error_percent: point.error_rate.mean(),
+            q_error_sd: point.error_rate.deviation(),
         });
-        storage.write("curve.csv", &sheet::to_csv(curve, true)?)
+        storage.write(CURVE_FILE, &sheet::to_csv(curve, true)?)
     }
 }

@@ -20,6 +20,7 @@ pub mod team;
 
 pub use decision_log::{DECISIONS_FILE, LoggedDecision};
 pub use learner::{About, Clock, Context, Decision, Heard, Learner, Observation, Reason};
+pub use ledger::{CURVE_FILE, OwnCurveRow};
 pub use player::Output;
 pub use registry::Registry;
 pub use session::{Agent, AgentSettings};

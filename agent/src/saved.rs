@@ -34,7 +34,7 @@ impl Owner {
         Self {
             run,
             agent: name.clone(),
-            settings: fingerprint(&format!("{learner_text} {seed} {frozen}")),
+            settings: fingerprint(format!("{learner_text} {seed} {frozen}")),
         }
     }
 }
@@ -179,6 +179,11 @@ impl Learned {
             ));
         }
         Ok(())
+    }
+
+    /// Tells this state from any other.
+    pub fn fingerprint(&self) -> u64 {
+        self.memories.iter().fold(0, |print, memory| print.rotate_left(1) ^ fingerprint(memory))
     }
 
     /// All that was learned in one game.

@@ -20,6 +20,24 @@ impl Moments {
         self.squares += distance * (value - self.mean);
     }
 
+    /// From what [`Moments::count`], [`Moments::mean`] and [`Moments::deviation`] gave.
+    pub fn from_summary(count: u64, mean: Option<f64>, deviation: Option<f64>) -> Self {
+        let squares = deviation
+            .map_or(0.0, |deviation| deviation * deviation * count.saturating_sub(1) as f64);
+        Self { count: mean.map_or(0, |_| count), mean: mean.unwrap_or(0.0), squares }
+    }
+
+    /// Adds all the values that `other` has.
+    pub fn merge(&mut self, other: Self) {
+        let (ours, theirs, distance) =
+            (self.count as f64, other.count as f64, other.mean - self.mean);
+        if other.count > 0 {
+            self.count += other.count;
+            self.mean += distance * theirs / (ours + theirs);
+            self.squares += other.squares + distance * distance * ours * theirs / (ours + theirs);
+        }
+    }
+
     pub fn count(&self) -> u64 {
         self.count
     }
@@ -89,6 +107,15 @@ mod tests {
         let moments: Moments = [2.0, 4.0, 4.0, 4.0, 5.0, 5.0, 7.0, 9.0].into_iter().collect();
         assert_eq!(moments.mean(), Some(5.0));
         assert!((moments.deviation().unwrap() - (32.0f64 / 7.0).sqrt()).abs() < 1e-12);
+    }
+
+    #[test]
+    fn merged_moments_are_those_of_all_values() {
+        let mut merged: Moments = [2.0, 4.0, 4.0].into_iter().collect();
+        let rest: Moments = [4.0, 5.0, 5.0, 7.0, 9.0].into_iter().collect();
+        merged.merge(Moments::from_summary(rest.count(), rest.mean(), rest.deviation()));
+        assert!((merged.mean().unwrap() - 5.0).abs() < 1e-12);
+        assert!((merged.deviation().unwrap() - (32.0f64 / 7.0).sqrt()).abs() < 1e-12);
     }
 
     #[test]

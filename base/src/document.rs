@@ -42,6 +42,16 @@ impl Document {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
+    /// The file's name without its extension.
+    pub fn stem(&self) -> String {
+        self.path.file_stem().unwrap_or_default().to_string_lossy().into()
+    }
+
+    /// The file and line of the deepest written part of `path`.
+    pub fn place_of(&self, path: &[String]) -> String {
+        place(&self.path, &self.text, self.offset(path).0)
+    }
+
     /// Removes a top-level key.
     pub fn take(&mut self, key: &str) -> Option<Value> {
         self.root.as_table_mut()?.remove(key)
@@ -86,10 +96,7 @@ impl Document {
         };
         match self.overrides.iter().rev().find(|(path, _)| touches(path)) {
             Some((_, origin)) => bad_input!("{origin}: {problem}"),
-            None => {
-                let place = place(&self.path, &self.text, self.offset(&problem.path).0);
-                bad_input!("{place}: {problem}")
-            }
+            None => bad_input!("{}: {problem}", self.place_of(&problem.path)),
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::bad_input;
 use anyhow::{Context, Result, bail};
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::path::Path;
 
 const PARTIAL: &str = ".partial-";
@@ -23,27 +23,45 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 
 /// Replaces a file atomically and durably.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    replace(path, bytes.as_ref(), 0o666)
+    write_with(path, |file| Ok(file.write_all(bytes.as_ref())?))
 }
 
 /// As [`write`], readable by the owner alone.
 pub fn write_private(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    replace(path, bytes.as_ref(), 0o600)
+    replace(path, 0o600, true, |file| Ok(file.write_all(bytes.as_ref())?))
+}
+
+/// As [`write`], for content that is made as it is written.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    replace(path, 0o666, true, fill)
+}
+
+/// As [`write`], without waiting for the disk: for files that can be made again from others.
+pub fn write_derived(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, 0o666, false, |file| Ok(file.write_all(bytes.as_ref())?))
 }
 
 #[cfg_attr(not(unix), allow(unused_variables))]
-fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+fn replace(
+    path: &Path,
+    mode: u32,
+    is_durable: bool,
+    fill: impl FnOnce(&mut File) -> Result<()>,
+) -> Result<()> {
     let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
-    let attempt = || -> io::Result<()> {
+    let attempt = || -> Result<()> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
         let mut file = builder.prefix(PARTIAL).tempfile_in(folder)?;
-        file.as_file_mut().write_all(bytes)?;
-        file.as_file().sync_all()?;
+        fill(file.as_file_mut())?;
+        if is_durable {
+            file.as_file().sync_all()?;
+        }
         file.persist(path)?;
-        #[cfg(unix)]
-        File::open(folder)?.sync_all()?;
+        if is_durable && cfg!(unix) {
+            File::open(folder)?.sync_all()?;
+        }
         Ok(())
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))

@@ -69,8 +69,8 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 /// A short fingerprint by which stored state recognises the settings it was made under.
-pub fn fingerprint(text: &str) -> u64 {
-    xxh3_64(text.as_bytes())
+pub fn fingerprint(content: impl AsRef<[u8]>) -> u64 {
+    xxh3_64(content.as_ref())
 }
 
 #[cfg(test)]

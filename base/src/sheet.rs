@@ -1,7 +1,9 @@
 //! CSV that pandas, R and spreadsheets all read as it is.
 
 use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
+use std::fmt::Display;
 use std::path::Path;
 
 /// Text that a user chose. A spreadsheet would run it as a formula if it began with one of
@@ -15,15 +17,22 @@ impl From<&str> for Text {
     }
 }
 
-impl Serialize for Text {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+impl Text {
+    /// The text as it stands in a file.
+    pub fn as_cell(&self) -> String {
         let is_formula =
             self.0.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']);
         if is_formula && self.0.parse::<f64>().is_err() {
-            serializer.collect_str(&format_args!("'{}", self.0))
+            format!("'{}", self.0)
         } else {
-            serializer.serialize_str(&self.0)
+            self.0.clone()
         }
+    }
+}
+
+impl Serialize for Text {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.as_cell())
     }
 }
 
@@ -36,9 +45,15 @@ pub fn to_csv<R: Serialize>(rows: impl IntoIterator<Item = R>, header: bool) -> 
     Ok(writer.into_inner()?)
 }
 
-/// Writes rows and their header atomically.
-pub fn write<R: Serialize>(path: &Path, rows: impl IntoIterator<Item = R>) -> Result<()> {
-    crate::files::write(path, to_csv(rows, true)?)
+/// The rows of a file that [`to_csv`] wrote. Columns that `R` lacks are passed over.
+pub fn parse<R: DeserializeOwned>(name: impl Display, bytes: &[u8]) -> Result<Vec<R>> {
+    let rows = csv::Reader::from_reader(bytes).into_deserialize().collect::<Result<_, _>>();
+    rows.map_err(|error| crate::bad_input!("{name} is damaged: {error}"))
+}
+
+/// As [`parse`], from a path.
+pub fn read<R: DeserializeOwned>(path: &Path) -> Result<Vec<R>> {
+    parse(path.display(), crate::files::read_text(path, 1 << 30)?.as_bytes())
 }
 
 #[cfg(test)]

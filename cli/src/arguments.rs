@@ -1,7 +1,7 @@
 //! The commands and their flags.
 
 use crate::commands::{
-    agent, coordinator, deploy, explain, fault, init, learners, payoffs, run, solve,
+    agent, coordinator, deploy, explain, fault, init, learners, payoffs, run, solve, sweep,
 };
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -51,6 +51,19 @@ pub enum Command {
         /// The run's folder
         dir: PathBuf,
     },
+    /// Play a study: a scenario over axes of settings, on all cores
+    Sweep(sweep::Sweep),
+    /// Bring the shards of a sweep together, and write its tables and report
+    Merge {
+        /// The --out of the shards. The results are written here
+        dir: PathBuf,
+        /// Other folders that hold shards
+        more: Vec<PathBuf>,
+    },
+    /// Play the experiments of both papers, and Sinkward's own studies
+    Reproduce(sweep::Reproduce),
+    /// Write the HTML report of a run or a sweep again
+    Report { dir: PathBuf },
     /// Show a scenario's payoff tables, and what an all-knowing planner would play
     Payoffs(payoffs::Payoffs),
     /// Find a Nash equilibrium of a .nfg or JSON game

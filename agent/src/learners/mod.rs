@@ -6,9 +6,11 @@ mod grim;
 mod joint_q;
 mod level_q;
 mod lewis;
+mod liar;
 mod m_qubed;
 mod markov_search;
 mod nash_q;
+mod pact;
 mod pareto_q;
 mod q_learning;
 mod q_table;
@@ -22,9 +24,11 @@ pub use exp3::Exp3;
 pub use fixed::Fixed;
 pub use grim::Grim;
 pub use lewis::Lewis;
+pub use liar::Liar;
 pub use m_qubed::MQubed;
 pub use markov_search::MarkovSearch;
 pub use nash_q::NashQ;
+pub use pact::Pact;
 pub use pareto_q::ParetoQ;
 pub use q_learning::QLearning;
 pub use random::Random;
@@ -47,12 +51,14 @@ pub(crate) fn register(registry: Registry) -> Registry {
         .with::<Lewis>()
         .with::<NashQ>()
         .with::<ParetoQ>()
+        .with::<Pact>()
         .with::<QLearning>()
         .with::<WolfPhc>()
         .with::<Exp3>()
         .with::<MQubed>()
         .with::<MarkovSearch>()
         .with::<TwoPhase>()
+        .with::<Liar>()
         .with_entry(crate::exec::entry())
 }
 

@@ -1,4 +1,4 @@
-use super::{DEFAULT_DISCOUNT, NOTHING};
+use super::DEFAULT_DISCOUNT;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
 use sinkward_base::problem::{proper_fraction, require};
@@ -10,9 +10,9 @@ const TRANSMIT: usize = 1;
 
 /// The WBAN baseline of the LEWIS paper: the urgent network transmits first, the patient one later.
 pub struct TwoPhase {
-    is_urgent: bool,
-    urgent_discount: f64,
-    patient_discount: f64,
+    me: usize,
+    discount: f64,
+    peer_discount: Option<f64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -24,37 +24,45 @@ pub struct Params {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory {
-    /// None where the discounts admit no such equilibrium.
+    /// λ, from its payoff table.
+    collision: f64,
+    /// None until the peer's discount is known, and where the discounts admit no such equilibrium.
     plan: Option<Plan>,
+    is_telling: bool,
     is_triggered: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Plan {
+    is_urgent: bool,
     /// t_k, the rounds of the first phase.
     first_phase: u32,
     /// ½ + e, the patient network's chance of transmitting in the second.
     transmit: f64,
 }
 
-impl TwoPhase {
-    /// The extreme values of the paper's equation 18, as corrected in docs/model.md.
-    fn plan(&self, collision: f64) -> Option<Plan> {
-        let urgent = self.urgent_discount;
-        let bias = ((2.0 * urgent - 1.0) / (urgent - collision / (collision + 1.0)) - 1.5).min(0.5);
-        let first_phase =
-            libm::log((1.0 - collision) / (bias + 1.5)) / libm::log(self.patient_discount);
-        let exists = collision < 1.0 && urgent >= (2.0 - collision) / (1.0 + collision);
-        exists.then_some(Plan { first_phase: first_phase as u32, transmit: 0.5 + bias })
-    }
-
+impl Plan {
     /// What the plan has a network do in a round; none where it mixes.
-    fn duty(plan: Plan, is_urgent: bool, round: u32) -> Option<usize> {
-        match (is_urgent, round < plan.first_phase) {
+    fn duty(self, is_urgent: bool, round: u32) -> Option<usize> {
+        match (is_urgent, round < self.first_phase) {
             (true, true) => Some(TRANSMIT),
             (true, false) | (false, true) => Some(WAIT),
             (false, false) => None,
         }
+    }
+}
+
+impl TwoPhase {
+    /// The extreme values of the paper's equation 18, as corrected in docs/model.md.
+    fn plan(&self, collision: f64, peer_discount: f64) -> Option<Plan> {
+        let (urgent, patient) =
+            (self.discount.min(peer_discount), self.discount.max(peer_discount));
+        let is_urgent =
+            self.discount < peer_discount || (self.discount == peer_discount && self.me == 0);
+        let bias = ((2.0 * urgent - 1.0) / (urgent - collision / (collision + 1.0)) - 1.5).min(0.5);
+        let first_phase = libm::log((1.0 - collision) / (bias + 1.5)) / libm::log(patient);
+        let exists = collision < 1.0 && urgent >= (2.0 - collision) / (1.0 + collision);
+        exists.then_some(Plan { is_urgent, first_phase: first_phase as u32, transmit: 0.5 + bias })
     }
 }
 
@@ -66,16 +74,18 @@ impl Learner for TwoPhase {
         source: "Monsef and Saniie, 2015, as the LEWIS paper describes it in section 6",
         parameters: &[
             ("discount", "its own δ; by default the agent's discount, or 0.99"),
-            ("peer_discount", "the other network's δ, which this strategy assumes is known"),
+            ("peer_discount", "the δ to assume of a peer that does not tell its own"),
         ],
-        discloses: NOTHING,
+        discloses: "its discount, to a two-phase peer",
     };
     type Params = Params;
     type Memory = Memory;
 
     fn profile(params: &Params) -> Profile {
+        let dialect = Some("discounts".into());
         Profile {
             listens: true,
+            dialect,
             needs_payoffs: true,
             discount: params.discount,
             ..Profile::default()
@@ -88,13 +98,12 @@ impl Learner for TwoPhase {
         require("", is_wban, || {
             "two-phase plays only [game] kind = \"wban\"; choose another learner".into()
         })?;
-        let own = params.discount.or(setting.discount).unwrap_or(DEFAULT_DISCOUNT);
-        let peer = params
+        params
             .peer_discount
-            .ok_or_else(|| Problem::at("", "add peer_discount, the other agent's discount"))?;
-        proper_fraction("peer_discount", peer)?;
-        let is_urgent = own < peer || (own == peer && setting.me == 0);
-        Ok(Self { is_urgent, urgent_discount: own.min(peer), patient_discount: own.max(peer) })
+            .map(|discount| proper_fraction("peer_discount", discount))
+            .transpose()?;
+        let discount = params.discount.or(setting.discount).unwrap_or(DEFAULT_DISCOUNT);
+        Ok(Self { me: setting.me(), discount, peer_discount: params.peer_discount })
     }
 
     fn memory(&self) -> Memory {
@@ -102,17 +111,31 @@ impl Learner for TwoPhase {
     }
 
     fn observe(&self, memory: &mut Memory, seen: &Observation, _: &mut Stream) {
-        if let [.., both_transmit] = seen.payoffs
-            && seen.new_briefing
-        {
-            memory.plan = self.plan(-both_transmit);
+        memory.is_telling = seen.clock.round == 0;
+        if seen.new_episode {
+            memory.collision =
+                seen.payoffs.last().map_or(f64::INFINITY, |both_transmit| -both_transmit);
+            memory.plan =
+                self.peer_discount.and_then(|discount| self.plan(memory.collision, discount));
+            memory.is_triggered = false;
         }
-        memory.is_triggered &= !seen.new_episode;
         let Some(plan) = memory.plan else { return };
         for (heard, action) in seen.actions_heard() {
             let round = seen.clock.round - 1 - u32::from(heard.age);
             memory.is_triggered |=
-                Self::duty(plan, !self.is_urgent, round).is_some_and(|duty| duty != action);
+                plan.duty(!plan.is_urgent, round).is_some_and(|duty| duty != action);
+        }
+    }
+
+    fn speak(&self, memory: &Memory, remark: &mut Vec<u8>) {
+        remark.extend(memory.is_telling.then(|| self.discount.to_le_bytes()).into_iter().flatten());
+    }
+
+    fn hear(&self, memory: &mut Memory, remarks: &[&[u8]]) {
+        memory.is_telling = false;
+        let told = remarks[1 - self.me].try_into().map(f64::from_le_bytes);
+        if let Some(discount) = told.ok().filter(|&discount| discount > 0.0 && discount < 1.0) {
+            memory.plan = self.plan(memory.collision, discount);
         }
     }
 
@@ -121,7 +144,7 @@ impl Learner for TwoPhase {
             None => Decision::new(TRANSMIT, Reason::Chosen),
             Some(_) if memory.is_triggered => Decision::new(TRANSMIT, Reason::Punishment),
             Some(plan) => {
-                let duty = Self::duty(plan, self.is_urgent, clock.round);
+                let duty = plan.duty(plan.is_urgent, clock.round);
                 Decision::new(
                     duty.unwrap_or_else(|| random.chance(plan.transmit).into()),
                     Reason::Agreed,
@@ -131,6 +154,6 @@ impl Learner for TwoPhase {
     }
 
     fn beliefs(&self, memory: &Memory) -> serde_json::Value {
-        serde_json::json!({ "urgent": self.is_urgent, "plan": memory.plan, "triggered": memory.is_triggered })
+        serde_json::json!({ "plan": memory.plan, "triggered": memory.is_triggered })
     }
 }

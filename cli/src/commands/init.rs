@@ -26,6 +26,7 @@ const EXAMPLES: &[Example] = &[
     example!("power-control": "scenario.toml" = "power-control.toml"),
     example!("wban": "scenario.toml" = "wban.toml"),
     example!("prisoners-dilemma": "scenario.toml" = "prisoners-dilemma.toml"),
+    example!("study": "study.toml" = "study.toml"),
     example!("python": "scenario.toml" = "python/scenario.toml", "mine.py" = "python/mine.py", "Dockerfile" = "python/Dockerfile"),
 ];
 

@@ -10,6 +10,7 @@ pub mod learners;
 pub mod payoffs;
 pub mod run;
 pub mod solve;
+pub mod sweep;
 
 use crate::arguments::{Arguments, Command};
 use crate::terminal::say;
@@ -23,6 +24,10 @@ pub fn run(command: Command, registry: &Registry) -> Result<()> {
         Command::Run(run) => run.run(registry),
         Command::Resume(resume) => resume.run(registry),
         Command::Replay { dir } => run::replay(&dir),
+        Command::Sweep(sweep) => sweep.run(registry),
+        Command::Merge { dir, more } => sweep::merge(&dir, &more),
+        Command::Reproduce(reproduce) => reproduce.run(registry),
+        Command::Report { dir } => sweep::write_report(&dir),
         Command::Payoffs(payoffs) => payoffs.run(),
         Command::Solve(solve) => solve.run(),
         Command::Learners(learners) => learners.run(registry),

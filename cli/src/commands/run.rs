@@ -73,7 +73,8 @@ impl Live {
 }
 
 fn conclude(summary: &Summary, folder: &Path) -> Result<()> {
-    say(summary::describe(summary, folder))
+    say(summary::describe(summary, folder))?;
+    super::sweep::write_report(folder)
 }
 
 /// The first of `runs/NAME-1`, `runs/NAME-2`, … that this process can claim.

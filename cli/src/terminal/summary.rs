@@ -18,7 +18,7 @@ pub fn describe(summary: &Summary, folder: &Path) -> String {
     parts.extend(faults(results));
     parts.extend(interruptions(summary));
     parts.push(format!(
-        "Results  {}\nDigest   {}",
+        "Results {}\nDigest  {}",
         folder.display(),
         summary.digest.as_deref().unwrap_or_default()
     ));

@@ -8,7 +8,7 @@ mod view;
 
 pub use results::{AgentResult, CurveRow, FaultReport, GameResult, TraceRow, digest};
 pub use tally::{Mishaps, OutcomeKind, Recoveries};
-pub use timeline::Timeline;
+pub use timeline::{AgentSpan, Timeline};
 pub use view::GameView;
 
 use crate::fault::Fault;
@@ -24,6 +24,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 const DEFAULT_DISCOUNT: f64 = 0.99;
+/// Fields are laid out on all cores if there are more than this. A sweep's batches are smaller.
+const MAX_SERIAL_GAMES: usize = 64;
 
 /// What is the same for every game.
 pub(crate) struct Stage {
@@ -91,13 +93,11 @@ impl World {
         };
         // The first alone, so that a field that cannot be drawn fails at once, and always alike.
         let mut all = vec![game(games.start)?];
-        if games.len() > 1 {
-            all.extend(
-                (games.start + 1..games.end)
-                    .into_par_iter()
-                    .map(game)
-                    .collect::<Result<Vec<_>>>()?,
-            );
+        let rest = games.start + 1..games.end;
+        if games.len() <= MAX_SERIAL_GAMES {
+            all.extend(rest.map(game).collect::<Result<Vec<_>>>()?);
+        } else {
+            all.extend(rest.into_par_iter().map(game).collect::<Result<Vec<_>>>()?);
         }
         let agents = plan.roles.len();
         let joints = table_size(&plan.roles)
@@ -143,6 +143,11 @@ impl World {
 
     pub fn is_over(&self) -> bool {
         self.live.is_empty()
+    }
+
+    /// One game's network, in the forwarding game.
+    pub fn network(&self, game: u32) -> Option<&Network> {
+        self.games.get(game.checked_sub(self.games().start)? as usize)?.network.as_ref()
     }
 
     pub fn live_games(&self) -> usize {

@@ -57,43 +57,42 @@ impl<'a> WholeGame<'a> {
                 "a table over these joint actions is past the limit of {MAX_TABLE_AGENTS} agents and {MAX_JOINT_ACTIONS} entries"
             ));
         }
-        let (agents, joints) = (
-            0..plan.roles.len(),
-            JointActions::new(plan.roles.iter().map(|role| role.actions.len()).collect()),
-        );
-        let all = (0..joints.len()).map(|joint| joints.actions(joint));
-        let (tolls, sensors, capacities) = match &plan.rules {
-            Rules::Forwarding(site) => {
-                let mut network = Network::new(site, game)?;
-                let sensors = agents
-                    .map(|agent| {
-                        [site.domain(agent).len(), network.reach(agent).0, network.reach(agent).1]
-                    })
-                    .collect();
-                (
-                    all.map(|actions| network.toll(actions).clone()).collect(),
-                    sensors,
-                    network.field().capacities.clone(),
-                )
-            }
-            Rules::Repeated(game) => {
-                let share = |actions, agent| Share::of_reward(game.reward(actions, agent));
-                let toll = |actions| Toll {
-                    drains: [].into(),
-                    shares: agents.clone().map(|agent| share(actions, agent)).collect(),
-                };
-                (all.map(toll).collect(), Vec::new(), Vec::new())
+        Ok(Self::of(plan, plan.site().map(|site| Network::new(site, game)).transpose()?))
+    }
+
+    /// From a game's network, if it has one, in a plan that [`WholeGame::fits`].
+    pub(crate) fn of(plan: &'a Plan, mut network: Option<Network>) -> Self {
+        let joints = JointActions::new(plan.roles.iter().map(|role| role.actions.len()).collect());
+        let agents = || 0..plan.roles.len();
+        let mut toll = |actions| match (&mut network, &plan.rules) {
+            (_, Rules::Repeated(game)) => Toll {
+                drains: [].into(),
+                shares: agents()
+                    .map(|agent| Share::of_reward(game.reward(actions, agent)))
+                    .collect(),
+            },
+            (network, _) => {
+                network.as_mut().map(|network| network.toll(actions).clone()).unwrap_or_default()
             }
         };
-        Ok(Self {
+        let tolls = (0..joints.len()).map(|joint| toll(joints.actions(joint))).collect();
+        let counts = |network: &Network, agent| {
+            [network.site().domain(agent).len(), network.reach(agent).0, network.reach(agent).1]
+        };
+        Self {
             roles: &plan.roles,
-            joints,
             tolls,
-            sensors,
-            capacities,
+            joints,
+            sensors: network
+                .iter()
+                .flat_map(|network| agents().map(|agent| counts(network, agent)))
+                .collect(),
+            capacities: network
+                .map(|network| network.field().capacities.clone())
+                .unwrap_or_default(),
             max_rounds: plan.max_rounds,
             is_steady: plan.is_steady(),
-        })
+        }
     }
 
     /// One agent's reward under each joint action.

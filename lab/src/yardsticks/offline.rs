@@ -8,6 +8,9 @@ use sinkward_coordinator::medium::Share;
 use sinkward_coordinator::world::OutcomeKind;
 use sinkward_protocol::{JointActions, MAX_JOINT_ACTIONS, has, set_of};
 
+/// Joint actions, each with the rounds in which it is played.
+type Life = [(usize, u32)];
+
 /// What an offline search chooses. Where that is mixed, the figures are expected values.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Offline {
@@ -56,10 +59,10 @@ impl WholeGame<'_> {
         };
         let lives: Vec<_> = (0..profiles.len()).map(life).collect();
 
-        let table = |measure: &dyn Fn(&[(usize, u32)]) -> f64| {
+        let table = |measure: &dyn Fn(&Life) -> f64| {
             lives.iter().map(|life| measure(life)).collect::<Vec<_>>()
         };
-        let total = |life: &[(usize, u32)], agent: usize, of: fn(&Share) -> f64| -> f64 {
+        let total = |life: &Life, agent: usize, of: fn(&Share) -> f64| -> f64 {
             life.iter()
                 .map(|&(joint, rounds)| f64::from(rounds) * of(&self.tolls[joint].shares[agent]))
                 .sum()
@@ -70,9 +73,8 @@ impl WholeGame<'_> {
             .map(|agent| table(&|life| total(life, agent, |share| share.reward)))
             .collect();
         let choice = agree(&profiles, &utilities, rule)?;
-        let expected =
-            |measure: &dyn Fn(&[(usize, u32)]) -> f64| choice.value(&profiles, &table(measure));
-        let each = |measure: &dyn Fn(&[(usize, u32)], usize) -> f64| {
+        let expected = |measure: &dyn Fn(&Life) -> f64| choice.value(&profiles, &table(measure));
+        let each = |measure: &dyn Fn(&Life, usize) -> f64| {
             agents.clone().map(|agent| expected(&|life| measure(life, agent))).collect()
         };
         let rounds = table(&|life| life.iter().map(|played| f64::from(played.1)).sum());
@@ -107,7 +109,7 @@ impl WholeGame<'_> {
         })
     }
 
-    fn outcome(&self, life: &[(usize, u32)]) -> OutcomeKind {
+    fn outcome(&self, life: &Life) -> OutcomeKind {
         let rounds_of = |joint| {
             life.iter().filter(|played| played.0 == joint).map(|played| played.1).sum::<u32>()
         };

@@ -1,0 +1,196 @@
+//! Playing a study's parts on all cores or in shards, and bringing shards together.
+
+use super::manifest::{MANIFEST, Manifest};
+use super::part::{PARTS, Part, PartId};
+use super::{Study, tables};
+use anyhow::{Context, Result, bail};
+use sinkward_agent::Registry;
+use sinkward_base::bad_input;
+use sinkward_base::files::{self, FolderLock};
+use sinkward_deploy::LineUp;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+const MAX_SHARDS: usize = 10_000;
+
+/// One of several machines' shares of a study: every `count`th part.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    /// From 1.
+    pub number: usize,
+    pub count: usize,
+}
+
+impl std::str::FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parsed = text.split_once('/').and_then(|(number, count)| {
+            Some(Self { number: number.parse().ok()?, count: count.parse().ok()? })
+        });
+        let valid = parsed
+            .filter(|shard| (1..=shard.count).contains(&shard.number) && shard.count <= MAX_SHARDS);
+        valid.ok_or_else(|| {
+            format!("write I/N with I from 1 to N, such as 2/8; N is at most {MAX_SHARDS}")
+        })
+    }
+}
+
+impl Shard {
+    pub fn folder(self, out: &Path) -> PathBuf {
+        out.join(format!("shard-{}-of-{}", self.number, self.count))
+    }
+
+    fn of_folder(folder: &Path) -> Option<Self> {
+        folder.file_name()?.to_str()?.strip_prefix("shard-")?.replace("-of-", "/").parse().ok()
+    }
+}
+
+pub struct SweepOptions<'a> {
+    pub threads: usize,
+    pub shard: Option<Shard>,
+    pub over_quic: bool,
+    pub stop: &'a AtomicBool,
+    /// Told the parts finished and the parts to do, leaving out those that were there already.
+    pub on_progress: &'a (dyn Fn(usize, usize) + Sync),
+}
+
+/// Takes a folder that is empty or holds this same study. Shards' folders may lie in it.
+fn claim(manifest: &Manifest, folder: &Path) -> Result<[FolderLock; 2]> {
+    let name = folder.display();
+    if folder.join(MANIFEST).exists() {
+        if Manifest::read(folder)?.fingerprint != manifest.fingerprint {
+            return Err(bad_input!(
+                "{name} holds another study, or this one with other settings or by another version; choose another --out"
+            ));
+        }
+    } else if !files::is_vacant(folder)
+        && shards_in(folder).is_empty()
+        && !folder.join(super::slurm::SCRIPT).exists()
+    {
+        return Err(bad_input!(
+            "{name} is not empty, and a sweep never overwrites; choose another --out"
+        ));
+    }
+    let lock = FolderLock::take(folder)?;
+    manifest.write(folder)?;
+    Ok([lock, FolderLock::take(&folder.join(PARTS))?])
+}
+
+/// Plays whatever of a study `out` still lacks, and then, unless this is a shard, writes the
+/// tables. Returns how many parts were there already.
+pub fn sweep(
+    study: &Study,
+    out: &Path,
+    registry: &Registry,
+    options: &SweepOptions,
+) -> Result<usize> {
+    let (manifest, folder) =
+        (&study.manifest, options.shard.map_or(out.into(), |shard| shard.folder(out)));
+    let _locks = claim(manifest, &folder)?;
+    let Shard { number, count } = options.shard.unwrap_or(Shard { number: 1, count: 1 });
+    let (kept, due): (Vec<_>, Vec<_>) = PartId::all(manifest)
+        .skip(number - 1)
+        .step_by(count)
+        .partition(|id| id.path(&folder).exists());
+    let (total, finished, has_failed) = (due.len(), AtomicUsize::new(0), AtomicBool::new(false));
+    (options.on_progress)(0, total);
+
+    // Parts are handed out in order, so only the current cell's scenario is held.
+    let queue = Mutex::new((due.into_iter(), None::<(usize, LineUp)>));
+    let next = || -> Result<Option<(PartId, LineUp)>> {
+        let (due, current) = &mut *queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(id) = due.next().filter(|_| {
+            !has_failed.load(Ordering::Relaxed) && !options.stop.load(Ordering::Relaxed)
+        }) else {
+            return Ok(None);
+        };
+        if current.as_ref().is_none_or(|(cell, _)| *cell != id.cell) {
+            *current = Some((id.cell, study.line_up(id.cell, registry)?));
+        }
+        Ok(current.as_ref().map(|(_, line_up)| (id, line_up.clone())))
+    };
+    let work = || -> Result<()> {
+        while let Some((id, line_up)) = next()? {
+            let cell = id.cell;
+            Part::play(manifest, id, &line_up, options.over_quic, options.stop)
+                .with_context(|| manifest.name_of(cell))?
+                .write(&folder)?;
+            (options.on_progress)(finished.fetch_add(1, Ordering::Relaxed) + 1, total);
+        }
+        Ok(())
+    };
+    let worked = std::thread::scope(|scope| {
+        let worker = || work().inspect_err(|_| has_failed.store(true, Ordering::Relaxed));
+        let workers: Vec<_> =
+            (0..options.threads.clamp(1, total.max(1))).map(|_| scope.spawn(worker)).collect();
+        workers.into_iter().try_for_each(|worker| {
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    });
+    if options.stop.load(Ordering::Relaxed) && finished.into_inner() < total {
+        bail!("stopped; the same command goes on from here");
+    }
+    worked?;
+    if options.shard.is_none() {
+        tables::write(manifest, &folder)?;
+    }
+    Ok(kept.len())
+}
+
+/// The shards' folders that `folder` is or holds.
+fn shards_in(folder: &Path) -> Vec<(Shard, PathBuf)> {
+    let inner = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut shards: Vec<_> = inner
+        .chain([folder.into()])
+        .filter_map(|path| Some((Shard::of_folder(&path)?, path)))
+        .collect();
+    shards.sort_by_key(|(shard, _)| shard.number);
+    shards
+}
+
+/// Gathers the shards found in `out` and `others` into `out`, and writes the tables.
+pub fn merge(out: &Path, others: &[PathBuf]) -> Result<Manifest> {
+    let shards: Vec<_> =
+        [out].into_iter().chain(others.iter().map(PathBuf::as_path)).flat_map(shards_in).collect();
+    let Some((Shard { count, .. }, first)) = shards.first().cloned() else {
+        return Err(bad_input!(
+            "no folder named shard-I-of-N is in {}; give the --out of `sinkward sweep --shard`",
+            out.display()
+        ));
+    };
+    let manifest = Manifest::read(&first)?;
+    for (shard, folder) in &shards {
+        if shard.count != count || Manifest::read(folder)?.fingerprint != manifest.fingerprint {
+            let (one, other) = (first.display(), folder.display());
+            return Err(bad_input!(
+                "{one} and {other} do not match: they differ in their study, settings, version or number of shards; sweep one again"
+            ));
+        }
+    }
+    let source = |(index, id): &(usize, PartId)| {
+        shards
+            .iter()
+            .find(|(shard, folder)| shard.number == index % count + 1 && id.path(folder).exists())
+            .map(|(_, folder)| folder)
+    };
+    let parts: Vec<_> = PartId::all(&manifest).enumerate().collect();
+    let lacking: std::collections::BTreeSet<_> = parts
+        .iter()
+        .filter(|part| source(part).is_none())
+        .map(|(index, _)| index % count + 1)
+        .collect();
+    if !lacking.is_empty() {
+        let listed: Vec<_> = lacking.iter().map(|number| format!("{number}/{count}")).collect();
+        return Err(bad_input!(
+            "shard {} is missing or unfinished; run `sinkward sweep` with that --shard",
+            listed.join(", ")
+        ));
+    }
+    let _locks = claim(&manifest, out)?;
+    for (part, folder) in parts.iter().filter_map(|part| Some((part, source(part)?))) {
+        Part::read(&manifest, &part.1, folder)?.write(out)?;
+    }
+    tables::write(&manifest, out).map(|()| manifest)
+}
