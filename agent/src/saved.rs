@@ -155,7 +155,12 @@ impl Learned {
         let name = path.display();
         let bytes = std::fs::read(path)
             .map_err(|error| bad_input!("cannot read {name}: {error}; check the path"))?;
-        let learned: Self = LEARNED.open(&name, &bytes)?;
+        Self::open(name, &bytes)
+    }
+
+    /// From the bytes of the file `name`.
+    pub fn open(name: impl std::fmt::Display, bytes: &[u8]) -> Result<Self> {
+        let learned: Self = LEARNED.open(&name, bytes)?;
         let is_sound = learned.setting.is_sound() && !learned.memories.is_empty();
         if is_sound { Ok(learned) } else { Err(bad_input!("{name} is damaged")) }
     }

@@ -6,6 +6,7 @@ mod arguments;
 mod commands;
 mod logging;
 mod terminal;
+mod watch;
 
 pub use sinkward_agent::learner::TableEntry;
 pub use sinkward_agent::learners::NoParams;

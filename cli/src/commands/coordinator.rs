@@ -1,6 +1,6 @@
 //! `coordinator`.
 
-use super::run::Live;
+use super::run::{Live, conclude};
 use anyhow::Result;
 use clap::Args;
 use sinkward_base::bad_input;
@@ -30,7 +30,9 @@ impl Coordinator {
             .map(|text| party::listen(Some(&Label(text))))
             .transpose()
             .map_err(|problem| bad_input!("--{problem}"))?;
-        self.live
-            .play(&out, |controls| party::run_coordinator(&self.folder, &out, listen, controls))
+        conclude(
+            party::run_coordinator(&self.folder, &out, listen, self.live.controls()?)?.summary(),
+            &out,
+        )
     }
 }

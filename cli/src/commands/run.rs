@@ -1,18 +1,22 @@
 //! `run`, `resume` and `replay`.
 
 use crate::arguments::ScenarioFile;
-use crate::terminal::{Bar, counted, say, stop_flag, summary};
+use crate::terminal::{Bar, counted, log_line, say, stop_flag, summary};
 use anyhow::{Context, Result};
 use clap::Args;
 use sinkward_agent::Registry;
 use sinkward_base::bad_input;
 use sinkward_coordinator::Coordinator;
-use sinkward_coordinator::run::{self, Controls, Summary, folder};
+use sinkward_coordinator::run::{self, Controls, Progress, Summary, folder};
 use sinkward_deploy::deployment::REMOTE_LEARNER;
 use sinkward_deploy::party::coordinator_for;
 use sinkward_deploy::{LineUp, launcher};
 use sinkward_lab::local;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+
+/// Rounds a second at which a watched run begins.
+const HUMAN_PACE: f64 = 10.0;
 
 #[derive(Args)]
 pub struct Run {
@@ -48,31 +52,29 @@ pub struct Live {
     /// Slow the run to this many rounds a second
     #[arg(long, value_name = "ROUNDS")]
     pace: Option<f64>,
+    /// Serve a live page, by default on a free loopback port, and begin at 10 rounds a second
+    #[arg(long, value_name = "IP:PORT", num_args = 0..=1, require_equals = true, default_missing_value = "127.0.0.1:0")]
+    watch: Option<SocketAddr>,
 }
 
 impl Live {
-    /// Plays with a progress bar and a way to stop, then writes the report and the summary.
-    pub fn play(
-        &self,
-        folder: &Path,
-        play: impl FnOnce(Controls) -> Result<Coordinator>,
-    ) -> Result<()> {
+    /// A progress bar, a way to stop, and the page if it is wanted.
+    pub fn controls(&self) -> Result<Controls<'static>> {
+        let pace = run::check_pace(self.pace.or(self.watch.map(|_| HUMAN_PACE)))?;
+        let (page, requests) = self.watch.map(crate::watch::serve).transpose()?.unzip();
+        page.iter().for_each(|page| log_line(&format!("Watch at {page}")));
         let bar = Bar::new();
-        let controls = Controls {
-            stop: stop_flag()?,
-            pace: self.pace,
-            requests: None,
-            on_tick: Box::new(move |progress| {
-                bar.show(progress.done, counted(progress.game_rounds, "round"));
-                Ok(())
-            }),
+        let on_tick = move |progress: Progress| {
+            bar.show(progress.done, counted(progress.game_rounds, "round"));
+            Ok(())
         };
-        let coordinator = play(controls)?;
-        coordinator.summary().map_or(Ok(()), |summary| conclude(summary, folder))
+        Ok(Controls { stop: stop_flag()?, pace, requests, on_tick: Box::new(on_tick) })
     }
 }
 
-fn conclude(summary: &Summary, folder: &Path) -> Result<()> {
+/// Prints a finished run's summary, and writes its report.
+pub fn conclude(summary: Option<&Summary>, folder: &Path) -> Result<()> {
+    let summary = summary.context("the run kept no results")?;
     say(summary::describe(summary, folder))?;
     super::sweep::write_report(folder)
 }
@@ -96,33 +98,37 @@ pub fn fresh_folder(name: &Path) -> Result<PathBuf> {
 }
 
 impl Transport {
-    fn play(&self, coordinator: Coordinator, line_up: &LineUp, folder: &Path) -> Result<()> {
+    fn play(
+        &self,
+        coordinator: Coordinator,
+        line_up: &LineUp,
+        folder: &Path,
+        controls: Controls,
+    ) -> Result<()> {
         let _span = run::span(coordinator.summary()).entered();
-        self.live.play(folder, |controls| {
-            let played = match self.in_process {
-                true => local::run(coordinator, &line_up.agents, folder, controls),
-                false => launcher::launch(coordinator, folder, controls),
-            };
-            played.inspect_err(|_| {
-                tracing::warn!(
-                    "the run is not complete; `sinkward resume {}` goes on with it",
-                    folder.display()
-                )
-            })
-        })
+        let played = match self.in_process {
+            true => local::run(coordinator, &line_up.agents, folder, controls),
+            false => launcher::launch(coordinator, folder, controls),
+        };
+        let hint = |_: &_| {
+            tracing::warn!(
+                "the run is not complete; `sinkward resume {}` goes on with it",
+                folder.display()
+            )
+        };
+        conclude(played.inspect_err(hint)?.summary(), folder)
     }
 }
 
 impl Run {
     pub fn run(self, registry: &Registry) -> Result<()> {
-        run::check_pace(self.transport.live.pace)?;
         let line_up = LineUp::new(&self.scenario.read()?, registry)?;
-        let mut out = PathBuf::new();
+        let (controls, mut out) = (self.transport.live.controls()?, PathBuf::new());
         let coordinator = coordinator_for(&line_up.plan, || {
             out = self.out.map_or_else(|| fresh_folder(&self.scenario.scenario), Ok)?;
             folder::create(&line_up.plan, &out)
         })?;
-        self.transport.play(coordinator, &line_up, &out)
+        self.transport.play(coordinator, &line_up, &out, controls)
     }
 }
 
@@ -130,7 +136,7 @@ impl Resume {
     pub fn run(self, registry: &Registry) -> Result<()> {
         let (plan, archive) = folder::reopen(&self.dir)?;
         if archive.summary.complete {
-            return conclude(&archive.summary, &self.dir);
+            return conclude(Some(&archive.summary), &self.dir);
         }
         if plan.scenario.agents.iter().any(|agent| agent.learner.as_str() == Some(REMOTE_LEARNER)) {
             return Err(bad_input!(
@@ -141,7 +147,12 @@ impl Resume {
         let line_up = LineUp::of(plan, registry, u32::MAX).map_err(|problem| {
             bad_input!("{}: {problem}", self.dir.join(folder::SCENARIO).display())
         })?;
-        self.transport.play(coordinator_for(&line_up.plan, || Ok(archive))?, &line_up, &self.dir)
+        self.transport.play(
+            coordinator_for(&line_up.plan, || Ok(archive))?,
+            &line_up,
+            &self.dir,
+            self.transport.live.controls()?,
+        )
     }
 }
 

@@ -6,10 +6,10 @@ use sinkward_base::Stream;
 pub(super) const HIGH: u8 = 2;
 pub(super) const LOW: u8 = 0;
 
-/// By action. Forwarding wears a battery faster, and so does sending further for want of help.
-/// docs/model.md says how these were chosen.
+/// By action. Two domains that play one action then last about as long as with radio batteries
+/// and 30 sensors each.
 pub(crate) fn default_chains() -> [Chain; 4] {
-    [0.0020, 0.0025, 0.0018, 0.0022].map(|fall| Chain {
+    [0.0035, 0.0035, 0.0023, 0.006].map(|fall| Chain {
         high_to_medium: fall,
         high_to_low: 0.0,
         medium_to_low: fall,

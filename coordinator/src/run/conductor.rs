@@ -21,8 +21,8 @@ const NEXT_NOTICE: Duration = Duration::from_secs(15);
 const STOP_GRACE: Duration = Duration::from_secs(5);
 /// Under `carry-on`: the least time for loading or saving state, and between tries at lost links.
 const SLOW_STAGE: Duration = Duration::from_secs(10);
-/// Checkpoints are spaced at least this many times their cost apart.
-const CHECKPOINT_SPACING: u32 = 30;
+/// Checkpoints, and answers to the page, are spaced at least this many times their cost apart.
+const SIDE_WORK_SPACING: u32 = 40;
 const MAX_PACE: f64 = 1e6;
 
 /// How far a run has got.
@@ -48,7 +48,7 @@ pub enum Steer {
 }
 
 /// A request, and where its answer goes.
-pub struct Request(pub Steer, pub Box<dyn FnOnce(Answer) + Send>);
+pub struct Request(pub Steer, pub mpsc::Sender<Answer>);
 
 /// What the person who started a run has a say in.
 pub struct Controls<'a> {
@@ -85,6 +85,7 @@ pub struct Conductor<'a> {
     furthest: (u64, Instant),
     next_checkpoint: Instant,
     next_relink: Instant,
+    next_answers: Instant,
     stopping_since: Option<Instant>,
     progress: (f64, Instant),
 }
@@ -109,6 +110,7 @@ impl<'a> Conductor<'a> {
             furthest: (0, now),
             next_checkpoint: now + coordinator.world.plan().scenario.recovery.checkpoint_every,
             next_relink: now,
+            next_answers: now,
             stopping_since: None,
             progress: (0.0, now),
             coordinator,
@@ -159,7 +161,7 @@ impl<'a> Conductor<'a> {
         }
         if self.seen.0 == Stage::Saving {
             archive.summary.checkpoint_seconds += spent.as_secs_f64();
-            self.next_checkpoint = self.next_checkpoint.max(now + spent * CHECKPOINT_SPACING);
+            self.next_checkpoint = self.next_checkpoint.max(now + spent * SIDE_WORK_SPACING);
         }
     }
 
@@ -173,11 +175,7 @@ impl<'a> Conductor<'a> {
         if step > self.furthest.0 || self.coordinator.stage == Stage::Held {
             self.furthest = (step.max(self.furthest.0), now);
         }
-        while let Some(Request(steer, answer)) =
-            self.controls.requests.as_ref().and_then(|requests| requests.try_recv().ok())
-        {
-            answer(self.steer(steer, round_trip).map_err(|error| format!("{error:#}")));
-        }
+        self.answer_requests(now, round_trip);
         if self.coordinator.is_done() {
             return Ok(());
         }
@@ -209,6 +207,19 @@ impl<'a> Conductor<'a> {
         }
         self.mind_deadlines(now)?;
         self.follow()
+    }
+
+    /// Answers the page, but so seldom that even a huge field's picture costs the run little.
+    fn answer_requests(&mut self, now: Instant, round_trip: &dyn Fn(usize) -> Option<Duration>) {
+        if now < self.next_answers && self.coordinator.stage != Stage::Held {
+            return;
+        }
+        let requests: Vec<_> =
+            self.controls.requests.iter().flat_map(mpsc::Receiver::try_iter).collect();
+        for Request(steer, answer) in requests {
+            _ = answer.send(self.steer(steer, round_trip).map_err(|error| format!("{error:#}")));
+        }
+        self.next_answers = now + now.elapsed() * SIDE_WORK_SPACING;
     }
 
     fn stop(&mut self, now: Instant) -> Result<()> {

@@ -14,7 +14,7 @@ mod summary;
 pub use archive::Archive;
 pub use conductor::{Conductor, Controls, Progress, Request, Steer, check_pace};
 pub use health::{AgentHealth, Health, MemberInfo};
-pub use replay::replay;
+pub use replay::{play_record, replay};
 pub use rows::ResultRow;
 pub use serve::serve;
 pub use session::{Coordinator, Member, Output};

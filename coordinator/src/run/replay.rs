@@ -35,7 +35,7 @@ pub fn replay(folder: &Path) -> Result<Summary> {
     let mismatch = || {
         format!("{} does not match the run; it or the scenario has been altered", path.display())
     };
-    play(&mut world, std::io::BufReader::new(file)).with_context(mismatch)?;
+    play_record(&mut world, std::io::BufReader::new(file)).with_context(mismatch)?;
     let digest = world.digest();
     ensure!(
         digest == *claimed,
@@ -51,7 +51,7 @@ pub fn replay(folder: &Path) -> Result<Summary> {
 }
 
 /// Plays a record to its end.
-pub(crate) fn play(world: &mut World, record: impl BufRead) -> Result<()> {
+pub fn play_record(world: &mut World, record: impl BufRead) -> Result<()> {
     let (mut reader, plan) = (Reader::new(record)?, world.plan().clone());
     world.begin()?;
     while !world.is_over() {

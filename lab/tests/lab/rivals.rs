@@ -1,0 +1,98 @@
+//! Each rival does what its source proves or reports.
+
+use crate::{DILEMMA, PENNIES, mean, play, share};
+
+const DEFECTOR: &str = "{ kind = 'fixed', action = 'D' }";
+
+#[test]
+fn tit_for_tat_copies_and_grim_never_forgives() {
+    let lapse = format!(
+        "{DILEMMA}\nmax_rounds = 20\nfault = [{{ kind = 'agent-cut', agent = 'b', from = 5, until = 7 }}]"
+    );
+    let cooperations = |learner| {
+        play(&lapse, &[learner, "{ kind = 'fixed', action = 'C' }"])[0].agents[0].actions[0]
+    };
+    // b's domain defects in rounds 5 and 6, and b announces the second of those.
+    assert_eq!([cooperations("tit-for-tat"), cooperations("grim")], [19, 7]);
+    for learner in ["tit-for-tat", "grim"] {
+        assert_eq!(share(&play(DILEMMA, &[learner; 2]), 0, 0), 1.0);
+        assert_eq!(play(DILEMMA, &[learner, DEFECTOR])[0].agents[0].actions[0], 1);
+    }
+}
+
+#[test]
+fn against_grim_defecting_pays_only_below_the_folk_theorems_discount() {
+    // 3 ≥ 5(1 − δ) + δ exactly when δ ≥ ½.
+    let gain = |discount: f64| {
+        let payoff = |action: &str| {
+            let text = format!(
+                "{DILEMMA}\nagent = [{{ learner = 'grim' }}, {{ discount = {discount}, learner = {{ kind = 'fixed', action = '{action}' }} }}]"
+            );
+            crate::finish(&sinkward_deploy::LineUp::parse(&text, &Default::default()).unwrap())
+                .results()[0]
+                .agents[1]
+                .discounted_payoff
+        };
+        payoff("D") - payoff("C")
+    };
+    assert!(gain(0.49) > 0.0 && gain(0.51) < 0.0);
+}
+
+#[test]
+fn q_learning_converges_to_the_best_reply_in_a_stationary_world() {
+    let learner = "{ kind = 'q-learning', min_rate = 0, discount = 0.5 }";
+    let games = play(
+        &format!("{PENNIES}\ngames = 50\nepisodes = 20"),
+        &[learner, "{ kind = 'fixed', strategy = [0.35, 0.65] }"],
+    );
+    assert_eq!(share(&games, 0, 1), 1.0);
+}
+
+#[test]
+fn wolf_phc_is_rational_and_converges_where_plain_hill_climbing_circles() {
+    let games = play(
+        &format!("{PENNIES}\ngames = 20\nepisodes = 10"),
+        &["{ kind = 'wolf-phc', min_rate = 0.01 }", "{ kind = 'fixed', strategy = [0.2, 0.8] }"],
+    );
+    assert!(share(&games, 0, 1) > 0.9);
+    let distance_from_equilibrium = |losing_step: f64| {
+        let learner = format!(
+            "{{ kind = 'wolf-phc', discount = 0, min_rate = 0.01, winning_step = 0.0001, losing_step = {losing_step} }}"
+        );
+        let opener = format!(
+            "{PENNIES}\ngames = 30\nepisodes = 100\nmax_rounds = 1000\nfault = [{{ kind = 'agent-crash', agent = 'b', clock = 'run', until = 5000 }}]"
+        );
+        mean(&play(&opener, &[&learner, &learner]), |game| {
+            (f64::from(game.agents[0].actions[0]) / 1000.0 - 0.5).abs()
+        })
+    };
+    let (wolf, plain) = (distance_from_equilibrium(0.0002), distance_from_equilibrium(0.0001));
+    assert!(wolf < 0.04 && wolf < plain / 2.0, "{wolf} against {plain}");
+}
+
+#[test]
+fn exp3_keeps_its_regret_within_the_proved_bound() {
+    // With rewards from 0 to 1, regret is at most (e − 1)·γ·G + K·ln K / γ.
+    let game = "games = 40\nmax_rounds = 20000\ngame = { kind = 'matrix', payoffs = [[[1, 0], [0, 1], [0.4, 0.4]], [[0, 0], [0, 0], [0, 0]]] }";
+    let games = play(
+        game,
+        &["{ kind = 'exp3', gamma = 0.02 }", "{ kind = 'fixed', strategy = [0.3, 0.7] }"],
+    );
+    let best = mean(&games, |game| game.agents[1].actions[1].into());
+    let regret = best - mean(&games, |game| game.agents[0].utility);
+    assert!(
+        regret > 0.0
+            && regret <= (std::f64::consts::E - 1.0) * 0.02 * best + 3.0 * 3f64.ln() / 0.02,
+        "{regret}"
+    );
+}
+
+#[test]
+fn m_qubed_learns_to_cooperate_with_itself_and_is_secure() {
+    let keys = format!("{DILEMMA}\ngames = 20\nepisodes = 40\nmax_rounds = 2000");
+    let together = mean(&play(&keys, &["m-qubed"; 2]), |game| game.agents[0].utility / 2000.0);
+    assert!(together > 2.7, "{together}");
+    let exploited =
+        mean(&play(&keys, &["m-qubed", DEFECTOR]), |game| game.agents[0].utility / 2000.0);
+    assert!(exploited > 0.99, "{exploited}");
+}
