@@ -1,0 +1,74 @@
+//! A run while it plays: the operator's commands, and who may use the watch page.
+
+use crate::harness::*;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+#[test]
+fn faults_added_and_healed_live_are_recorded_and_play_again_from_their_text() {
+    let scenario = PAIR.split("fault =").next().unwrap();
+    let sandbox = Sandbox::with(scenario);
+    let run = sandbox.start("sinkward run scenario.toml --out run --pace 100");
+    sandbox.wait_for_round("run", 1);
+    assert_has(&sandbox.run("sinkward fault add run peer-cut between=a,b"), "Added fault 1");
+    assert_has(&sandbox.fails("sinkward fault add run peer-loss rate=7", 2), "rate");
+    sandbox.wait_for_round("run", sandbox.round("run") + 30);
+    let status = sandbox.run("sinkward status run");
+    ["a → b: lost", "pareto-q", " ms", "in force"].map(|wanted| assert_has(&status, wanted));
+    assert_has(&sandbox.run("sinkward fault heal run 1"), "Healed fault 1");
+    assert_has(&sandbox.run("sinkward fault list run"), "healed");
+    let text = sandbox.run("sinkward fault list run --toml");
+
+    // Faults outlive the process that was told of them.
+    drop(run);
+    sandbox.run("sinkward resume run");
+    assert_ne!(sandbox.digest("run"), sandbox.plain_digest());
+    sandbox.run("sinkward replay run");
+    sandbox.write("again.toml", format!("{scenario}{text}"));
+    sandbox.run("sinkward run again.toml --in-process --out again");
+    assert_eq!(sandbox.digest("again"), sandbox.digest("run"));
+}
+
+fn request(address: &str, line: &str, headers: &str, body: &str) -> String {
+    let mut stream = TcpStream::connect(address).unwrap();
+    let framing = format!("Connection: close\r\nContent-Length: {}", body.len());
+    write!(stream, "{line} HTTP/1.1\r\n{headers}\r\n{framing}\r\n\r\n{body}").unwrap();
+    let mut answer = String::new();
+    _ = stream.read_to_string(&mut answer);
+    answer
+}
+
+#[test]
+fn the_page_needs_its_token_host_and_origin_and_never_holds_the_run_up() {
+    let sandbox = Sandbox::with(PAIR);
+    let run = sandbox.start("sinkward run scenario.toml --out run --watch");
+    run.wait_to_log("/\n");
+    let log = run.log();
+    let (address, token) = log.split_once("http://").unwrap().1.split_once('/').unwrap();
+    let token = token.split('/').next().unwrap();
+    assert!(address.starts_with("127.0.0.1:"));
+
+    let (host, steer) = (format!("Host: {address}"), format!("POST /{token}/steer"));
+    let look = r#"{"look": 0}"#;
+    assert_has(&request(address, &format!("GET /{token}/"), &host, ""), "<canvas");
+    assert_has(&request(address, &steer, &host, look), r#""pace":10.0"#);
+    let refused = [
+        ("GET /".into(), host.clone()),
+        ("POST /steer".into(), host.clone()),
+        (format!("POST /{}/steer", "0".repeat(32)), host.clone()),
+        (steer.clone(), "Host: elsewhere.example".into()),
+        (steer.clone(), format!("{host}\r\nOrigin: http://elsewhere.example")),
+        (steer.clone(), format!("{host}\r\nOrigin: null")),
+    ];
+    for (line, headers) in refused {
+        assert_has(&request(address, &line, &headers, look), "HTTP/1.1 403");
+    }
+    assert_has(&request(address, &steer, &host, "{"), "HTTP/1.1 400");
+
+    let mut stalled = TcpStream::connect(address).unwrap();
+    write!(stalled, "{steer} HTTP/1.1\r\n{host}\r\nContent-Length: 9000\r\n\r\n{{").unwrap();
+    request(address, &steer, &host, r#"{"pace": null}"#);
+    run.succeeds();
+    assert_eq!(sandbox.digest("run"), sandbox.plain_digest());
+    sandbox.fails(&format!("grep -r {token} run"), 1);
+}
