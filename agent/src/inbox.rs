@@ -1,7 +1,8 @@
 //! Peers' messages that wait for their turn, and the checks that they must pass.
 
 use sinkward_protocol::{
-    Announcement, MAX_NOTE_BYTES, MAX_REMARK_BYTES, PeerBody, Remarks, Setting, ToPeer, members,
+    Announcement, MAX_EXCHANGES, MAX_NOTE_BYTES, MAX_REMARK_BYTES, PeerBody, Remarks, Setting,
+    ToPeer, members,
 };
 use std::collections::VecDeque;
 
@@ -15,11 +16,13 @@ pub(crate) struct Inbox {
     queues: Vec<VecDeque<ToPeer>>,
     /// The set of peers with a message waiting.
     filled: u64,
+    /// The step and exchange of each peer's latest message. Announcements have no exchange.
+    latest: Vec<Option<(u64, Option<u32>)>>,
 }
 
 impl Inbox {
     pub fn new(agents: usize) -> Self {
-        Self { queues: vec![VecDeque::new(); agents], filled: 0 }
+        Self { queues: vec![VecDeque::new(); agents], filled: 0, latest: vec![None; agents] }
     }
 
     pub fn filled(&self) -> u64 {
@@ -27,7 +30,13 @@ impl Inbox {
     }
 
     pub fn push(&mut self, peer: usize, message: ToPeer) -> Result<(), Violation> {
-        if self.queues[peer].len() == MAX_WAITING {
+        let exchange = match message.body {
+            PeerBody::Announcements(_) => None,
+            PeerBody::Remarks { exchange, .. } => Some(exchange.min(MAX_EXCHANGES)),
+        };
+        let is_repeat =
+            self.latest[peer].replace((message.step, exchange)) >= Some((message.step, exchange));
+        if is_repeat || self.queues[peer].len() == MAX_WAITING {
             return Err(Violation(peer, "it floods this agent with messages"));
         }
         self.queues[peer].push_back(message);

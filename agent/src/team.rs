@@ -10,17 +10,23 @@ use sinkward_base::{Stream, sealed};
 /// every game, then `think` once, so that a learner in another process gets many games a message.
 pub trait Team: Send {
     /// Wipes what one game has learned, and gives it a new stream.
-    fn forget(&mut self, game: usize, random: Stream);
+    fn forget(&mut self, _game: usize, _random: Stream) {}
     fn observe(&mut self, game: usize, seen: &Observation);
-    fn hear(&mut self, game: usize, remarks: &[&[u8]]);
+    fn hear(&mut self, _game: usize, _remarks: &[&[u8]]) {}
     fn think(&mut self) -> Result<()> {
         Ok(())
     }
-    fn speak(&mut self, game: usize, remark: &mut Vec<u8>);
+    fn speak(&mut self, _game: usize, _remark: &mut Vec<u8>) {}
     fn act(&mut self, game: usize, clock: &Clock) -> Decision;
-    fn beliefs(&mut self, game: usize) -> serde_json::Value;
-    fn table(&mut self, game: usize) -> Result<Vec<TableEntry>>;
-    fn take_error_rate(&mut self, game: usize) -> Option<f64>;
+    fn beliefs(&mut self, _game: usize) -> serde_json::Value {
+        serde_json::Value::Null
+    }
+    fn table(&mut self, _game: usize) -> Result<Vec<TableEntry>> {
+        Ok(Vec::new())
+    }
+    fn take_error_rate(&mut self, _game: usize) -> Option<f64> {
+        None
+    }
     /// Each game's memory and stream.
     fn save(&mut self) -> Result<Vec<(ByteBuf, Stream)>>;
     fn restore(&mut self, saved: Vec<(ByteBuf, Stream)>) -> Result<()>;

@@ -1,6 +1,7 @@
 //! Experiments: play in one process, yardsticks, studies, statistics and reports.
 
 pub mod conformance;
+pub mod environment;
 mod generated;
 pub mod local;
 pub mod report;

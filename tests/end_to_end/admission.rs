@@ -114,5 +114,5 @@ fn an_agents_certificate_makes_no_coordinator() {
     sandbox.deploy();
     disguise(&sandbox, "impostor", "coordinator", "site/agents/a");
     let (impostor, b) = (sandbox.start("sinkward coordinator impostor"), sandbox.agent("b"));
-    [b, impostor].map(|party| party.wait_to_log("belongs to another party"));
+    [b, impostor].into_iter().for_each(|party| party.wait_to_log("belongs to another party"));
 }

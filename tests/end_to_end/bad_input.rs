@@ -40,7 +40,7 @@ fn limits_and_missing_files_are_named() {
         ("run crowd.toml", "64"),
         ("run tables.toml", "4 agents"),
         ("run scenario.toml --set games=100001", "100000"),
-        ("run scenario.toml --set games=100000 --set 'agent.*.sensors=50000'", "GiB"),
+        ("run scenario.toml --set games=100000 --set 'agent.*.sensors=500'", "GiB"),
         ("run scenario.toml --set radio.range=0.1", "uniform"),
         ("run scenario.toml --set field.layout=motes.txt", "motes.txt:2"),
         ("run scenario.toml --set radio.rnage=3", "range"),

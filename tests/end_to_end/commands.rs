@@ -1,7 +1,6 @@
 //! The commands that analyse and describe.
 
 use crate::harness::*;
-use serde_json::json;
 
 #[test]
 fn payoffs_gives_the_worked_example_and_the_yardsticks() {
@@ -14,7 +13,7 @@ fn payoffs_gives_the_worked_example_and_the_yardsticks() {
     );
     assert_eq!([&game["lifetime"][0][0], &game["lifetime"][3][3]], [7961, 1596]);
     let tables = sandbox.run("sinkward payoffs scenario.toml");
-    ["offline Nash", "offline Pareto", "optimum"].map(|wanted| assert_has(&tables, wanted));
+    assert_has_all(&tables, &["offline-nash", "reactive-pareto", "optimum"]);
 }
 
 #[test]
@@ -27,7 +26,8 @@ fn solve_reads_json_and_both_nfg_syntaxes() {
     sandbox.write("outcome.nfg", format!(r#"NFG 1 R "" {{ "a" "b" }} {strategies} "" {outcomes}"#));
     for file in ["game.json", "payoff.nfg", "outcome.nfg"] {
         let solved = sandbox.json(&format!("sinkward solve {file} --json"));
-        assert_eq!(solved["strategies"], json!([[0.5, 0.5], [0.25, 0.75]]), "{file}");
+        let first = |player: usize| solved["strategies"][player][0].as_f64().unwrap();
+        assert!((first(0) - 0.5).abs() + (first(1) - 0.25).abs() < 1e-12, "{file}: {solved}");
     }
 }
 

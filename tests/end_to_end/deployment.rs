@@ -58,7 +58,7 @@ fn an_owner_changes_its_learner_and_makes_its_own_key() {
     assert_ne!(sandbox.read("site/agents/b/key.pem"), key);
 
     let a = sandbox.start("sinkward agent own --set listen=127.0.0.1:0");
-    [a, sandbox.agent("b"), sandbox.coordinator("")].map(Running::succeeds);
+    [a, sandbox.agent("b"), sandbox.coordinator("")].into_iter().for_each(Running::finish);
     sandbox.run("sinkward run scenario.toml --in-process --set agent.a.learner=lewis --out plain");
     assert_eq!(sandbox.digest("run"), sandbox.digest("plain"));
 }
@@ -81,7 +81,9 @@ fn a_link_comes_up_if_either_agent_can_reach_the_other_and_else_a_vpn_is_advised
     coordinator.wait_to_log("VPN");
     drop(a);
     let port = free_port();
-    [agent("a", port, &format!("localhost:{port}")), b, coordinator].map(Running::succeeds);
+    [agent("a", port, &format!("localhost:{port}")), b, coordinator]
+        .into_iter()
+        .for_each(Running::finish);
     assert_eq!(sandbox.digest("run"), sandbox.plain_digest());
 }
 
@@ -95,8 +97,7 @@ fn doctor_passes_a_sound_folder_and_names_what_is_wrong_with_others() {
     let (coordinator, _b) = (sandbox.coordinator(""), sandbox.agent("b"));
     coordinator.wait_to_log("agent b joined");
     let report = sandbox.run("sinkward doctor site/agents/a");
-    ["ok      clock", "ok      protocol", "ok      agent b"]
-        .map(|wanted| assert_has(&report, wanted));
+    assert_has_all(&report, &["ok      clock", "ok      protocol", "ok      agent b"]);
 
     let wall = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
     let cases = [

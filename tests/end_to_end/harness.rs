@@ -32,7 +32,7 @@ fault = [{ kind = 'peer-delay', rounds = 3, jitter = 2, from = 30, until = 50, e
 pub const SLOWLY: &str = "--pace 200";
 
 pub fn wait_for<T>(what: impl Fn() -> String, mut found: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(180);
+    let deadline = Instant::now() + Duration::from_secs(120);
     loop {
         if let Some(value) = found() {
             return value;
@@ -49,6 +49,13 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 #[track_caller]
 pub fn assert_has(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "{wanted:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_has_all(text: &str, wanted: &[&str]) {
+    for each in wanted {
+        assert_has(text, each);
+    }
 }
 
 pub fn free_port() -> u16 {
@@ -237,6 +244,11 @@ impl Running {
         let code = self.exit_code();
         assert_eq!(code, Some(0), "{}\n{}{}", self.line, self.output(), self.log());
         self.output()
+    }
+
+    #[track_caller]
+    pub fn finish(self) {
+        self.succeeds();
     }
 
     #[track_caller]

@@ -103,6 +103,6 @@ fn each_offence_ends_the_link_with_a_reason_and_the_true_agent_finishes_the_run(
             if to_peer { &a } else { &coordinator }.wait_to_log(reason);
         }
     }
-    [sandbox.agent("b"), a, coordinator].map(Running::succeeds);
+    [sandbox.agent("b"), a, coordinator].into_iter().for_each(Running::finish);
     assert_eq!(sandbox.digest("run"), sandbox.plain_digest());
 }

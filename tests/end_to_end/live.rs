@@ -14,7 +14,7 @@ fn faults_added_and_healed_live_are_recorded_and_play_again_from_their_text() {
     assert_has(&sandbox.fails("sinkward fault add run peer-loss rate=7", 2), "rate");
     sandbox.wait_for_round("run", sandbox.round("run") + 30);
     let status = sandbox.run("sinkward status run");
-    ["a → b: lost", "pareto-q", " ms", "in force"].map(|wanted| assert_has(&status, wanted));
+    assert_has_all(&status, &["a → b: lost", "pareto-q", " ms", "in force"]);
     assert_has(&sandbox.run("sinkward fault heal run 1"), "Healed fault 1");
     assert_has(&sandbox.run("sinkward fault list run"), "healed");
     let text = sandbox.run("sinkward fault list run --toml");

@@ -71,7 +71,7 @@ impl<'a> Hosts<'a> {
         self.drop_packets(one, &format!("ip saddr 10.0.0.{other}"));
         self.drop_packets(other, &format!("ip saddr 10.0.0.{one}"));
         std::thread::sleep(Duration::from_secs(10));
-        [one, other].map(|host| self.heal(host));
+        [one, other].into_iter().for_each(|host| self.heal(host));
     }
 }
 
@@ -105,7 +105,7 @@ fn partitions_a_kill_and_a_new_address_leave_the_digest_unchanged() {
     hosts.start(3, "ip address add 10.0.0.33/24 dev eth0").succeeds();
     let b = hosts.start(3, "sinkward agent site/agents/b");
     coordinator.wait_to_log("agent b joined from 10.0.0.33");
-    [coordinator, a, b].map(Running::succeeds);
+    [coordinator, a, b].into_iter().for_each(Running::finish);
     assert_eq!(sandbox.digest("run"), sandbox.plain_digest());
 }
 
@@ -122,7 +122,7 @@ fn carry_on_plays_through_partitions_and_replay_confirms_it() {
         hosts.partition(one, other);
         assert!(sandbox.round("run") > before + 50);
     }
-    parties.map(Running::succeeds);
+    parties.into_iter().for_each(Running::finish);
     assert_ne!(sandbox.digest("run"), sandbox.plain_digest());
     sandbox.run("sinkward replay run");
 }

@@ -27,13 +27,13 @@ fn a_child_that_exits_hangs_or_talks_nonsense_is_reported_with_its_stderr() {
         ("exec sleep 600".into(), "timeout"),
         ("while read -r line; do echo hello; done".into(), "hello"),
         (STEADY.replace("[3]", "[4]"), "action 4"),
-        (STEADY.replace("[3]", "[3, 3]"), "action"),
+        (STEADY.replace("[3]", "[3, 3]"), "wrong length"),
     ];
     for (script, cause) in cases {
         let sandbox = with_script(&format!("echo 'my own words' >&2\n{script}"));
         for flags in ["", "--in-process"] {
             let log = sandbox.fails(&format!("sinkward run scenario.toml {flags}"), 1);
-            [cause, "my own words"].map(|wanted| assert_has(&log, wanted));
+            assert_has_all(&log, &[cause, "my own words"]);
         }
     }
 }
@@ -77,7 +77,9 @@ fn the_python_template_plays_everywhere_and_check_learner_catches_its_mistakes()
 
     sandbox.deploy();
     sandbox.run("mv run earlier");
-    [sandbox.agent("mine"), sandbox.agent("rival"), sandbox.coordinator("")].map(Running::succeeds);
+    [sandbox.agent("mine"), sandbox.agent("rival"), sandbox.coordinator("")]
+        .into_iter()
+        .for_each(Running::finish);
     assert_eq!(sandbox.digest("run"), sandbox.plain_digest());
 
     let sound = sandbox.read("mine.py");

@@ -21,7 +21,7 @@ fn start_all(sandbox: &Sandbox) -> [Running; 3] {
 
 /// Checks that the run ends as an undisturbed one does. Returns the rounds that it did again.
 fn finish(sandbox: &Sandbox, parties: [Running; 3]) -> u64 {
-    parties.map(Running::succeeds);
+    parties.into_iter().for_each(Running::finish);
     assert_eq!(sandbox.digest("run"), sandbox.plain_digest());
     for file in ["results.csv", "curve.csv", "trace.csv"] {
         assert!(sandbox.bytes(&format!("run/{file}")) == sandbox.bytes(&format!("plain/{file}")));
@@ -126,7 +126,7 @@ fn a_stopped_run_loses_no_round_and_resumes_on_either_transport() {
 #[test]
 fn damaged_or_foreign_files_are_refused_and_damage_nothing() {
     let [sandbox, other] = [PAIR; 2].map(Sandbox::with);
-    [&sandbox, &other].map(|each| stop_a_run(each, "", libc::SIGTERM));
+    [&sandbox, &other].into_iter().for_each(|each| stop_a_run(each, "", libc::SIGTERM));
     let latest = |sandbox: &Sandbox| {
         let names = sandbox.names_in("run/agents/a").into_iter();
         let ids = names.filter_map(|name| name.strip_prefix("checkpoint-")?.parse::<u64>().ok());
@@ -146,7 +146,7 @@ fn damaged_or_foreign_files_are_refused_and_damage_nothing() {
         let whole = sandbox.bytes(file);
         sandbox.write(file, bytes);
         let log = sandbox.fails("sinkward resume run", 2);
-        [file, cause].map(|wanted| assert_has(&log, wanted));
+        assert_has_all(&log, &[file, cause]);
         sandbox.write(file, whole);
     }
     sandbox.run("sinkward resume run");
@@ -171,7 +171,7 @@ fn carry_on_plays_the_fallback_for_the_absent_and_replay_checks_the_record() {
     drop(b);
     coordinator.wait_to_log("lost agent b");
     sandbox.wait_for_round("run", sandbox.round("run") + 50);
-    [sandbox.agent("b"), a, coordinator].map(Running::succeeds);
+    [sandbox.agent("b"), a, coordinator].into_iter().for_each(Running::finish);
     let absent = |agent: usize| {
         sandbox.summary("run")["results"]["agents"][agent]["mishaps"]["absent_rounds"]
             .as_u64()

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use sinkward_base::bad_input;
 use sinkward_base::tail::Tail;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
@@ -89,12 +89,18 @@ impl Child {
                 Err(self.fail(&format!("gave no answer in {:?}; flush its output after each line, or raise its `timeout`", self.timeout)))
             }
             _ => {
-                // Its standard error ends when it does, which lets it finish dying.
-                self.stderr.text();
-                let status = self.process.try_wait().ok().flatten().map_or("it closed its output".into(), |status| status.to_string());
+                let status = self.exit_status().map_or("it closed its output".into(), |status| status.to_string());
                 Err(self.fail(&format!("ended without answering ({status})")))
             }
         }
+    }
+
+    /// A process closes its output a moment before it has ended.
+    fn exit_status(&mut self) -> Option<ExitStatus> {
+        (0..100).find_map(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            self.process.try_wait().ok().flatten()
+        })
     }
 
     /// Ends the child, and says what it did wrong and what it wrote to its standard error.

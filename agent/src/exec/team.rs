@@ -93,7 +93,7 @@ impl ExecTeam {
             || optional.iter().any(|length| ![0, games.len()].contains(length))
         {
             return Err(child.fail(&format!(
-                "answered with a list of the wrong length; give one entry for each of the {} games",
+                "answered with a list of the wrong length; give one entry a game, {} in all",
                 games.len()
             )));
         }
@@ -202,10 +202,6 @@ impl Team for ExecTeam {
         let mut entries = Vec::new();
         collect(&self.states()?[game], &mut Vec::new(), &mut entries);
         Ok(entries)
-    }
-
-    fn take_error_rate(&mut self, _: usize) -> Option<f64> {
-        None
     }
 
     fn save(&mut self) -> Result<Vec<(ByteBuf, Stream)>> {

@@ -16,6 +16,7 @@ pub struct Lewis {
     rate: f64,
     epsilon: f64,
     discount: f64,
+    literal: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -24,11 +25,12 @@ pub struct Params {
     alpha: f64,
     epsilon: f64,
     discount: Option<f64>,
+    literal: bool,
 }
 
 impl Default for Params {
     fn default() -> Self {
-        Self { alpha: 0.5, epsilon: 0.1, discount: None }
+        Self { alpha: 0.5, epsilon: 0.1, discount: None, literal: false }
     }
 }
 
@@ -43,6 +45,8 @@ pub struct Memory {
     /// divided by δᵗ. The paper's sums round differently on each side of its test, and δᵗ
     /// underflows; this stays exactly ε/δᵗ while rewards equal the maximin value.
     margin: f64,
+    /// Its last action was drawn from a mixed maximin strategy.
+    has_gambled: bool,
 }
 
 impl Lewis {
@@ -52,8 +56,14 @@ impl Lewis {
             |action| extremes((0..payoffs.len()).filter(|&j| own(j) == action).map(|j| payoffs[j]));
         let (worst, estimates): (Vec<f64>, _) = (0..self.names.len()).map(row).unzip();
         let security = maximin(&self.joints, self.me, payoffs).unwrap_or_else(|pure| pure);
-        *memory =
-            Memory { payoffs: payoffs.to_vec(), security, worst, estimates, margin: self.epsilon };
+        *memory = Memory {
+            payoffs: payoffs.to_vec(),
+            security,
+            worst,
+            estimates,
+            margin: self.epsilon,
+            has_gambled: false,
+        };
     }
 
     /// The margin after a round with this reward, before it is carried to the next round's scale.
@@ -74,6 +84,7 @@ impl Learner for Lewis {
             ("alpha", "the weight of a new reward in an estimate"),
             ("epsilon", "the payoff that it will risk, in units of reward"),
             ("discount", "δ; by default the agent's discount, or 0.99"),
+            ("literal", "count the luck of a mixed maximin strategy, which breaks the guarantee"),
         ],
         discloses: NOTHING,
     };
@@ -94,6 +105,7 @@ impl Learner for Lewis {
             defect: context.setting.role().defect.into(),
             rate: if context.frozen { 0.0 } else { params.alpha },
             epsilon: params.epsilon,
+            literal: params.literal,
             discount: params.discount.or(context.setting.discount).unwrap_or(DEFAULT_DISCOUNT),
         })
     }
@@ -114,7 +126,10 @@ impl Learner for Lewis {
             && let Some(estimate) = memory.estimates.get_mut(usize::from(outcome.action))
         {
             *estimate = (1.0 - self.rate) * *estimate + self.rate * outcome.reward;
-            memory.margin = self.margin_after(memory, outcome.reward) / self.discount;
+            // Good luck would be risked again and bad luck kept, so the mean would fall below maximin.
+            let is_luck = memory.has_gambled && !self.literal;
+            let counted = if is_luck { memory.security.value } else { outcome.reward };
+            memory.margin = self.margin_after(memory, counted) / self.discount;
         }
         if seen.new_briefing && seen.payoffs != memory.payoffs {
             self.take_table(memory, seen.payoffs);
@@ -129,7 +144,9 @@ impl Learner for Lewis {
             return Decision::new(self.defect, Reason::Fallback);
         }
         let favourite = best(&memory.estimates, random);
-        if self.margin_after(memory, memory.worst[favourite]) >= 0.0 {
+        let is_secure = self.margin_after(memory, memory.worst[favourite]) >= 0.0;
+        memory.has_gambled = !is_secure && !memory.security.strategy.contains(&1.0);
+        if is_secure {
             Decision::new(favourite, Reason::Chosen)
         } else {
             Decision::new(random.pick(&memory.security.strategy), Reason::Security)

@@ -117,7 +117,7 @@ fn as_tables(plan: &Plan, whole: &WholeGame) -> Result<String> {
         1,
     )];
     let reach = plan.names().zip(&whole.sensors).map(|(name, [all, alone, together])| {
-        format!("{name}: of {all} sensors, {alone} reach the sink alone and {together} together")
+        format!("{name}: sensors that reach the sink: {alone} of {all} alone, {together} together")
     });
     parts.extend(Some(reach.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty()));
 

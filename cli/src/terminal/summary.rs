@@ -115,10 +115,10 @@ fn reach(results: &Results) -> Option<String> {
             String::new()
         };
         Some(format!(
-            "{}: of {} sensors, {} reach the sink alone and {} together{stranded}",
+            "{}: sensors that reach the sink: {} of {} alone, {} together{stranded}",
             agent.name,
-            number(sensors),
             number(alone),
+            number(sensors),
             number(together)
         ))
     };

@@ -72,6 +72,10 @@ pub fn read(source: Source, agents: &[String]) -> Result<Vec<Mote>> {
             && names(Column::Y)
             && (!row.is_comment || row.len() == width)
     });
+    // A lone header gives no hint of its separator, and is not recognised.
+    if rows.sample.len() == 1 && !rows.sample[0].cells().any(|cell| cell.contains(char::is_numeric)) {
+        rows.sample.clear();
+    }
     if header.is_none() {
         skip_titles(&mut rows, data_line, width)?;
     }
@@ -111,7 +115,10 @@ pub fn read(source: Source, agents: &[String]) -> Result<Vec<Mote>> {
 
 /// Drops the lines above the data, unless one might be a mistyped sensor or a header.
 fn skip_titles(rows: &mut Rows, data_line: usize, width: usize) -> Result<()> {
+    let stem = |row: &Row| row.cell(0).replace(|c: char| c.is_ascii_digit(), "");
+    let id_stem = rows.sample.iter().find(|row| row.line == data_line).map(stem);
     while let Some(row) = rows.sample.pop_front_if(|row| row.line < data_line) {
+        let is_cut_short = row.len() < width && row.numbers() > 0 && Some(stem(&row)) == id_stem;
         let is_angle = |cell| {
             header_words(cell)
                 .0
@@ -120,11 +127,13 @@ fn skip_titles(rows: &mut Rows, data_line: usize, width: usize) -> Result<()> {
         };
         let might_be_header =
             column_named(row.cell(0)) == Column::Id || row.cells().any(|cell| cell.len() == 1);
-        let problem = if row.is_comment || row.len() != width {
+        let problem = if row.is_comment || (row.len() != width && !is_cut_short) {
             continue;
         } else if row.cells().any(is_angle) {
             "positions are in degrees; convert them to metres, in columns named x and y"
-        } else if row.cells().skip(1).any(|cell| cell.contains(|c: char| c.is_ascii_digit())) {
+        } else if is_cut_short
+            || row.cells().skip(1).any(|cell| cell.contains(|c: char| c.is_ascii_digit()))
+        {
             "this is neither a sensor nor clearly a title; correct its numbers, or begin it with #"
         } else if might_be_header || !rows.is_space_separated() {
             "this header names no x and y; rename the columns, or begin the line with #"

@@ -78,7 +78,7 @@ fn next_actions(actions: &mut [u8], random: &mut Stream) {
 #[test]
 fn the_cached_medium_equals_a_plain_one() {
     let (mut random, mut deaths) = (Stream::new(1, "cached medium", 0), 0);
-    for case in 0..60 {
+    for case in 0..200 {
         let goes_on = case % 2 == 0;
         let keys = format!(
             "battery.capacity = 2\nend.when = '{}'",

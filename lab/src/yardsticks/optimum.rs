@@ -87,13 +87,14 @@ impl WholeGame<'_> {
             }
         };
         let rounds: Vec<f64> = x.iter().map(|x| x * unit).collect();
+        let utility = |rewards: &Vec<f64>| {
+            let terms = || rewards.iter().zip(&rounds).map(|(reward, rounds)| reward * rounds);
+            let sum: f64 = terms().sum();
+            // Terms that cancel leave only their rounding.
+            if sum.abs() < 1e-12 * terms().map(f64::abs).sum::<f64>() { 0.0 } else { sum }
+        };
         Ok(Some(Optimum {
-            utility: rewards
-                .iter()
-                .map(|rewards| {
-                    rewards.iter().zip(&rounds).map(|(reward, rounds)| reward * rounds).sum()
-                })
-                .collect(),
+            utility: rewards.iter().map(utility).collect(),
             all_defect_utility: rewards
                 .iter()
                 .map(|rewards| rewards[defect] * f64::from(lifetimes[defect]))

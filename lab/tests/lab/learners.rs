@@ -81,12 +81,12 @@ fn joint_learners_play_with_unequal_levels_rules_and_up_to_four_agents() {
 fn repeated_games_take_any_cells_and_unequal_actions() {
     let cell = |index: usize| {
         format!(
-            "{{ base = [{}, 0], users = [[{0}, 3], [{0}, -4]], learner = 'q-learning' }}",
+            "{{ base = [{}, 0], users = [[{0}, 3], [{0}, -4]], learner = {{ kind = 'fixed', action = 30 }} }}",
             15 * index
         )
     };
     let text = format!(
-        "episodes = 30\ngame.kind = 'power-control'\nagent = [{}]",
+        "game.kind = 'power-control'\nagent = [{}]",
         (0..7).map(cell).collect::<Vec<_>>().join(", ")
     );
     let game = finish(&LineUp::parse(&text, &Registry::default()).unwrap()).results().remove(0);

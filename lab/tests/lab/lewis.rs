@@ -14,6 +14,7 @@ struct Trial {
     payoffs: Vec<f64>,
     discount: f64,
     epsilon: f64,
+    literal: bool,
 }
 
 impl Trial {
@@ -36,10 +37,12 @@ impl Trial {
             games: 1,
             episodes: 1,
         };
-        let params =
-            toml::Value::from(toml::Table::from_iter([("epsilon".into(), self.epsilon.into())]))
-                .try_into()
-                .unwrap();
+        let params = toml::Value::from(toml::Table::from_iter([
+            ("epsilon".into(), self.epsilon.into()),
+            ("literal".into(), self.literal.into()),
+        ]))
+        .try_into()
+        .unwrap();
         let lewis = Lewis::new(&params, &Context::new(&setting)).unwrap();
         let (mut memory, mut outcome, mut total, mut weight) =
             (lewis.memory(), None::<Outcome>, 0.0, 1.0);
@@ -112,6 +115,7 @@ fn its_payoff_never_falls_below_maximin_less_epsilon() {
             payoffs,
             discount: [0.3, 0.9, 0.99][random.below(3)],
             epsilon: scale * [0.0, 0.01, 0.5][random.below(3)],
+            literal: false,
         };
         let (floor, is_pure) =
             (security.value - trial.epsilon - 1e-9 * scale, security.strategy.contains(&1.0));
@@ -246,4 +250,27 @@ fn two_phase_transmits_for_29_rounds_or_not_at_all_and_punishes() {
             .actions,
         [1, 99]
     );
+}
+
+#[test]
+fn the_literal_algorithm_breaks_the_guarantee_where_maximin_is_mixed() {
+    // In matching pennies a winner repeats its action, and this opponent answers the last one.
+    let payoff = |literal: bool| {
+        let trial = Trial {
+            counts: [2, 2],
+            payoffs: vec![1.0, -1.0, -1.0, 1.0],
+            discount: 0.9,
+            epsilon: 0.0,
+            literal,
+        };
+        let mut random = Stream::new(1, "luck", 0);
+        (0..5000)
+            .map(|_| trial.payoff(4, false, 0.0, &mut random))
+            .collect::<Moments>()
+            .mean()
+            .unwrap()
+    };
+    let (literal, default) = (payoff(true), payoff(false));
+    println!("the value is 0; the literal algorithm earns {literal}, and the default {default}");
+    assert!(literal < -0.03 && default.abs() < 0.015);
 }

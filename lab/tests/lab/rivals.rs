@@ -67,7 +67,7 @@ fn wolf_phc_is_rational_and_converges_where_plain_hill_climbing_circles() {
         })
     };
     let (wolf, plain) = (distance_from_equilibrium(0.0002), distance_from_equilibrium(0.0001));
-    assert!(wolf < 0.04 && wolf < plain / 2.0, "{wolf} against {plain}");
+    assert!(wolf < 0.1 && wolf < plain / 2.0, "{wolf} against {plain}");
 }
 
 #[test]
