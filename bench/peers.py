@@ -73,4 +73,6 @@ class Peers:
 
     def ns3(self) -> float:
         program, topology = self.ns3_program
-        return first_rate(output(program, "simple", "500", text=topology))
+        printed = output(program, "simple", "500", text=topology)
+        hops_a_round = float(printed.split(";")[1].split()[0])
+        return first_rate(printed) / hops_a_round

@@ -26,7 +26,7 @@ pub fn solve(game: &NormalForm) -> Result<Solution> {
     ranks
         .chunks_mut(joints.len())
         .zip(&game.payoffs)
-        .for_each(|(ranks, payoffs)| _ = Ranks::write(payoffs, ranks));
+        .for_each(|(ranks, payoffs)| _ = Ranks::write(payoffs, &mut Vec::new(), ranks));
     let ranks = Ranks { joints: &joints, ranks: &ranks };
     let those = |test: &dyn Fn(usize) -> bool| {
         (0..joints.len())

@@ -148,11 +148,14 @@ pub struct Negotiation {
     ranks: Vec<u16>,
     /// What those ranks chose, if they sufficed.
     chosen: Option<u16>,
+    /// The payoffs that its own ranks are of. Empty if that is not known.
+    #[serde(skip)]
+    ranked: Vec<f64>,
     // The rest lasts for one round.
     #[serde(skip)]
     stage: Stage,
     #[serde(skip)]
-    half: Half,
+    half: Box<Half>,
     #[serde(skip)]
     strategies: Vec<f64>,
     /// A bit for each joint action valued at least as much as the reference equilibrium.
@@ -168,7 +171,7 @@ impl Negotiation {
         let mut are_new = !follows_on || self.ranks.len() != size;
         self.ranks.resize(size, 0);
         let own = &mut self.ranks[negotiator.me * payoffs.len()..][..payoffs.len()];
-        are_new |= Ranks::write(payoffs, own);
+        are_new |= Ranks::write(payoffs, &mut self.ranked, own);
         self.stage = Stage::Ranks { are_new };
     }
 

@@ -22,18 +22,39 @@ pub struct Ranks<'a> {
 }
 
 impl Ranks<'_> {
-    /// Writes one agent's ranks, and returns whether they differ from those that were there.
-    pub fn write(payoffs: &[f64], ranks: &mut [u16]) -> bool {
+    /// Brings one agent's ranks from those of `ranked` to those of `payoffs`, and `ranked` with
+    /// them. Returns whether they changed.
+    pub fn write(payoffs: &[f64], ranked: &mut Vec<f64>, ranks: &mut [u16]) -> bool {
+        let below = |payoff: f64| payoffs.iter().filter(|&&other| other < payoff).count() as u16;
+        let mut moved = (0..ranked.len()).filter(|&joint| ranked[joint] != payoffs[joint]);
         let mut changed = false;
-        for (rank, payoff) in ranks.iter_mut().zip(payoffs) {
-            let below = payoffs.iter().filter(|&other| other < payoff).count() as u16;
-            changed |= std::mem::replace(rank, below) != below;
+        match (moved.next(), moved.next()) {
+            (None, _) if !ranked.is_empty() => {}
+            // A learner changes one value a round.
+            (Some(joint), None) => {
+                let (old, new, rank) = (ranked[joint], payoffs[joint], ranks[joint]);
+                for (rank, &other) in ranks.iter_mut().zip(payoffs) {
+                    *rank = rank.wrapping_add((new < other).into()).wrapping_sub((old < other).into());
+                }
+                (ranked[joint], ranks[joint]) = (new, below(new));
+                let passed = |(other, &payoff): (usize, &f64)| (other != joint) & ((new < payoff) != (old < payoff));
+                changed = ranks[joint] != rank || payoffs.iter().enumerate().filter(|&each| passed(each)).count() > 0;
+            }
+            _ => {
+                for (rank, &payoff) in ranks.iter_mut().zip(payoffs) {
+                    let new = below(payoff);
+                    changed |= std::mem::replace(rank, new) != new;
+                }
+                payoffs.clone_into(ranked);
+            }
         }
         changed
     }
 
     fn by_agent(&self) -> impl Iterator<Item = &[u16]> {
-        self.ranks.chunks_exact(self.joints.len())
+        let joints = self.joints.len();
+        // `chunks` would divide.
+        (0..self.joints.counts().len()).map(move |agent| &self.ranks[agent * joints..][..joints])
     }
 
     /// A joint action that is best for every agent at once.
@@ -41,15 +62,14 @@ impl Ranks<'_> {
         let top = |ranks: &[u16]| ranks.iter().copied().max().unwrap_or(0);
         let first = self.by_agent().next()?;
         let best = top(first);
-        (0..first.len()).find(|&joint| {
-            first[joint] == best && self.by_agent().skip(1).all(|ranks| ranks[joint] == top(ranks))
-        })
+        let is_best_for_others = |joint: &usize| self.by_agent().skip(1).all(|ranks| ranks[*joint] == top(ranks));
+        (0..first.len()).filter(|&joint| first[joint] == best).find(is_best_for_others)
     }
 
     /// Whether no agent gains by deviating alone.
     pub fn is_equilibrium(&self, joint: usize) -> bool {
         self.by_agent().enumerate().all(|(agent, ranks)| {
-            self.joints.deviations(joint, agent).all(|other| ranks[other] <= ranks[joint])
+            self.joints.deviations(joint, agent).fold(0, |best, other| ranks[other].max(best)) == ranks[joint]
         })
     }
 
@@ -66,14 +86,15 @@ impl Ranks<'_> {
     pub fn pure_reference(&self) -> Option<usize> {
         let mut equilibria = (0..self.joints.len()).filter(|&joint| self.is_equilibrium(joint));
         let first = equilibria.next()?;
-        let saddle = std::iter::once(first).chain(equilibria).find(|&joint| self.is_safe(joint));
+        let Some(second) = equilibria.next() else { return Some(first) };
+        let saddle = [first, second].into_iter().chain(equilibria).find(|&joint| self.is_safe(joint));
         Some(saddle.unwrap_or(first))
     }
 
     /// Whether every agent values `joint` at least as much as `other`.
     #[inline]
     pub fn is_no_worse(&self, joint: usize, other: usize) -> bool {
-        self.by_agent().all(|ranks| ranks[joint] >= ranks[other])
+        self.by_agent().fold(true, |all, ranks| all & (ranks[joint] >= ranks[other]))
     }
 
     /// Whether no agent can gain without another losing.

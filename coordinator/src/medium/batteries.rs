@@ -38,6 +38,8 @@ pub(super) struct Gauge {
     /// At most the lowest live charge, and exactly that after a reading.
     pub floor: Picojoules,
     pub dead: u32,
+    /// The sensor that was lowest at the reading, counted within the domain.
+    pub weakest: u32,
     /// The largest capacity in the domain.
     full: Picojoules,
     /// The level out of `levels` holds for any charge in `(below, up_to]`.
@@ -57,7 +59,9 @@ impl Gauge {
 
     pub fn read(&mut self, charges: &[Picojoules]) {
         // Dead sensors wrap round to the top.
-        let lowest = charges.iter().map(|&charge| (charge - 1) as u64).min().unwrap_or(0);
+        let wrapped = charges.iter().map(|&charge| (charge - 1) as u64).zip(0..);
+        let lowest;
+        (lowest, self.weakest) = wrapped.min_by_key(|(charge, _)| *charge).unwrap_or_default();
         self.floor = Picojoules::try_from(lowest).map_or(Picojoules::MAX, |lowest| lowest + 1);
         self.dead = charges.iter().filter(|&&charge| charge <= 0).count() as u32;
     }
@@ -67,6 +71,15 @@ impl Gauge {
     pub fn known_level(&self, levels: u16) -> Option<u16> {
         (self.levels == levels && self.floor > self.below && self.floor <= self.up_to)
             .then_some(self.level)
+    }
+
+    /// The level, if the lowest charge is at most `ceiling` and that is enough to tell it.
+    pub fn level_below(&mut self, levels: u16, ceiling: Picojoules) -> Option<u16> {
+        let level = (1..=self.full).contains(&self.floor).then(|| self.level(levels))?;
+        let is_certain = ceiling <= self.up_to;
+        // Otherwise the true level may be higher, and must not be remembered.
+        self.levels *= u16::from(is_certain);
+        is_certain.then_some(level)
     }
 
     /// ⌈(levels − 1) × lowest ÷ full⌉, just after a reading. It is 0 if all are dead.

@@ -344,7 +344,17 @@ impl Network {
             return 0;
         }
         let known = self.state.chains.get(agent).map(|&state| state.into());
-        known.or(self.gauges[agent].known_level(levels)).unwrap_or_else(|| {
+        known.or(self.gauges[agent].known_level(levels)).unwrap_or_else(|| self.new_level(agent, levels))
+    }
+
+    /// The sensor that was weakest usually still is, so it is asked before all are.
+    #[cold]
+    fn new_level(&mut self, agent: usize, levels: u16) -> u16 {
+        let weakest = self.site.domain(agent).start + self.gauges[agent].weakest as usize;
+        let owing = self.medium.tolls.iter().filter(|(_, owed)| *owed > 0);
+        let owed: Picojoules = owing.map(|(toll, owed)| owed * toll.drains[weakest]).sum();
+        let ceiling = self.state.batteries.charges[weakest] - owed;
+        self.gauges[agent].level_below(levels, ceiling).unwrap_or_else(|| {
             self.settle();
             self.gauges[agent].level(levels)
         })

@@ -14,6 +14,9 @@ const KEEP_ALIVE: Duration = Duration::from_millis(500);
 /// A batch of many games overflows the usual 208 KiB, and each loss stalls the round.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 
+/// Loopback carries far larger packets than a network does. Ten of these fit one system call.
+const LOOPBACK_MTU: u16 = 6000;
+
 /// Where to bind. Port 0 means any free one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Listen {
@@ -37,6 +40,13 @@ pub(super) fn open(credentials: &Credentials, listen: Listen) -> Result<quinn::E
         .max_concurrent_bidi_streams(1u8.into())
         .max_concurrent_uni_streams(0u8.into())
         .datagram_receive_buffer_size(None);
+    let mut config = quinn::EndpointConfig::default();
+    if matches!(listen, Listen::At(address) if address.ip().is_loopback()) {
+        let mut acks = quinn::AckFrequencyConfig::default();
+        acks.ack_eliciting_threshold(10u8.into());
+        transport.initial_mtu(LOOPBACK_MTU).mtu_discovery_config(None).ack_frequency_config(Some(acks));
+        config.max_udp_payload_size(LOOPBACK_MTU)?;
+    }
     let transport = Arc::new(transport);
     let (mut server, mut client) = credentials.quic_configs()?;
     server
@@ -54,7 +64,7 @@ pub(super) fn open(credentials: &Credentials, listen: Listen) -> Result<quinn::E
     };
     let socket = socket.with_context(|| format!("cannot listen on UDP {place}"))?;
     let runtime = Arc::new(quinn::TokioRuntime);
-    let mut endpoint = quinn::Endpoint::new(Default::default(), Some(server), socket, runtime)?;
+    let mut endpoint = quinn::Endpoint::new(config, Some(server), socket, runtime)?;
     endpoint.set_default_client_config(client);
     Ok(endpoint)
 }

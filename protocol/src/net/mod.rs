@@ -28,6 +28,8 @@ use tracing::Instrument;
 
 /// How often [`Event::Tick`] comes.
 const TICK: Duration = Duration::from_millis(50);
+/// How long a wait polls before it sleeps. Waking a core takes longer than a round on one machine.
+const POLLING: Duration = Duration::from_micros(100);
 const KEEPER_PAUSE: Duration = Duration::from_millis(200);
 
 /// Something that happened on the network.
@@ -193,6 +195,13 @@ impl Net {
         }
         loop {
             let inbound = self.runtime.block_on(async {
+                let began = Instant::now();
+                while self.inbox.is_empty() && began.elapsed() < POLLING {
+                    tokio::task::yield_now().await;
+                    if self.inbox.is_empty() {
+                        std::thread::yield_now();
+                    }
+                }
                 match deadline {
                     None => self.inbox.recv().await,
                     Some(at) => tokio::time::timeout_at(at.into(), self.inbox.recv()).await.ok()?,
