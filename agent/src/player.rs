@@ -334,7 +334,8 @@ impl Player {
     fn speak(&mut self, exchange: u32, out: &mut Vec<Output>) -> Result<bool> {
         let name = &self.profile.learner;
         let games = self.speaking.len();
-        let mut remarks = Remarks { lengths: Vec::with_capacity(games), bytes: Vec::with_capacity(32 * games) };
+        let mut remarks =
+            Remarks { lengths: Vec::with_capacity(games), bytes: Vec::with_capacity(32 * games) };
         for &turn in &self.speaking {
             let game = self.round.turns[turn as usize].game - self.setting.first_game;
             let before = remarks.bytes.len();

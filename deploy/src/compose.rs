@@ -39,12 +39,12 @@ pub fn write_compose(deployment: &Path, options: &ContainerOptions) -> Result<Pa
     operator["environment"] = json!({ "SINKWARD_COORDINATOR": format!("coordinator:{port}") });
     services.insert("operator".into(), operator);
 
+    // Compose 1 refuses a `name` key, and both versions read this.
+    files::write(&deployment.join(".env"), format!("COMPOSE_PROJECT_NAME={}\n", options.name))?;
     let path = deployment.join("compose.yaml");
     files::write(
         &path,
-        serde_saphyr::to_string(
-            &json!({ "name": options.name, "services": services, "volumes": volumes }),
-        )?,
+        serde_saphyr::to_string(&json!({ "services": services, "volumes": volumes }))?,
     )?;
     Ok(path)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use sinkward_agent::stage::{Agreement, LemkeHowson, Maximin, Ranks, maximin};
+use sinkward_agent::stage::{Agreement, LemkeHowson, Maximin, Ranks, maximin, rank};
 use sinkward_base::bad_input;
 use sinkward_coordinator::input::game_file::NormalForm;
 use sinkward_protocol::JointActions;
@@ -26,7 +26,7 @@ pub fn solve(game: &NormalForm) -> Result<Solution> {
     ranks
         .chunks_mut(joints.len())
         .zip(&game.payoffs)
-        .for_each(|(ranks, payoffs)| _ = Ranks::write(payoffs, &mut Vec::new(), ranks));
+        .for_each(|(ranks, payoffs)| _ = rank(payoffs, &mut Vec::new(), ranks));
     let ranks = Ranks { joints: &joints, ranks: &ranks };
     let those = |test: &dyn Fn(usize) -> bool| {
         (0..joints.len())

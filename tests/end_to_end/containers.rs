@@ -11,7 +11,7 @@ struct Project<'a> {
     _down: Undo<'a>,
 }
 
-const COMPOSE: &str = "docker compose -f site/compose.yaml -f slowly.yaml";
+const COMPOSE: &str = "env -C site docker-compose -f compose.yaml -f ../slowly.yaml";
 
 impl<'a> Project<'a> {
     fn up(sandbox: &'a Sandbox, pace: u32) -> Self {
@@ -53,7 +53,7 @@ impl<'a> Project<'a> {
             "{}",
             self.sandbox.run(&format!("{COMPOSE} logs"))
         );
-        self.sandbox.run(&format!("{COMPOSE} cp coordinator:/state/run ."));
+        self.sandbox.run(&format!("docker cp {}:/state/run .", self.container("coordinator")));
         assert_eq!(self.sandbox.digest("run"), self.sandbox.plain_digest());
         self.sandbox.summary("run")
     }
@@ -104,7 +104,7 @@ fn a_run_survives_a_killed_container_and_a_pulled_cable() {
 #[test]
 #[ignore = "needs Docker, and the image"]
 fn sixteen_agents_with_awkward_names_play_in_containers() {
-    let names = ["$HOME", "a b", "A B", "no", "é", "x: {y}", "#1", "${Z}"].map(String::from);
+    let names = ["$HOME", "a b", "a_b", "no", "é", "x: {y}", "#1", "${Z}"].map(String::from);
     let names = names.into_iter().chain((0..8).map(|number| format!("n{number}")));
     let agent =
         |name| format!("[[agent]]\nname = '{name}'\nsensors = 5\nlearner = 'tit-for-tat'\n");

@@ -18,4 +18,5 @@ mod playing;
 mod recovery;
 mod schedulers;
 mod shared_data;
+mod stored;
 mod sweeps;

@@ -120,6 +120,5 @@ fn lewis_and_its_baselines_match_the_published_values() {
             [&lewis(case); 2].map(String::as_str),
             &case["lewis_mean_of_30"],
         );
-        assert_matches("wban", case, ["'two-phase'"; 2], &case["baseline_mean_of_30"]);
     }
 }

@@ -87,6 +87,6 @@ fn reproduce_plays_every_built_in_study() {
     let listing = sandbox.run("sinkward reproduce --list");
     for name in listing.lines().skip(1).filter_map(|line| line.split_whitespace().next()) {
         assert_has(&sandbox.read(&format!("all/{name}/report.html")), "image/svg+xml");
-        assert_has(&sandbox.read("all/index.html"), name);
+        assert_has(&sandbox.read("all/report.html"), name);
     }
 }

@@ -12,7 +12,7 @@ mod tableau;
 pub use lemke_howson::LemkeHowson;
 pub use maximin::{Maximin, maximin};
 pub use negotiation::{Agreement, Negotiation, Negotiator, Standing, agree};
-pub use selection::{Ranks, Rule};
+pub use selection::{Ranks, Rule, rank};
 
 /// The lowest and highest of some payoffs.
 pub fn extremes(payoffs: impl IntoIterator<Item = f64>) -> (f64, f64) {

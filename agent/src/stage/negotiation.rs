@@ -4,7 +4,8 @@
 //! without a pure equilibrium, Lemke-Howson's labels (two agents only), strategies, and verdicts.
 
 use super::lemke_howson::{DROPPED, Half, Side, is_distribution};
-use super::{Ranks, Rule, maximin};
+use super::selection::choose;
+use super::{Ranks, Rule, maximin, rank};
 use serde::{Deserialize, Serialize};
 use sinkward_protocol::JointActions;
 use std::ops::Range;
@@ -171,7 +172,7 @@ impl Negotiation {
         let mut are_new = !follows_on || self.ranks.len() != size;
         self.ranks.resize(size, 0);
         let own = &mut self.ranks[negotiator.me * payoffs.len()..][..payoffs.len()];
-        are_new |= Ranks::write(payoffs, &mut self.ranked, own);
+        are_new |= rank(payoffs, &mut self.ranked, own);
         self.stage = Stage::Ranks { are_new };
     }
 
@@ -266,9 +267,8 @@ impl Negotiation {
                 _ => return None,
             }
         }
-        let choose =
-            || Ranks { joints, ranks: &self.ranks }.choose(*rule).map(|joint| joint as u16);
-        self.chosen = if are_new { choose() } else { chosen };
+        let choice = || choose(joints, &self.ranks, *rule).map(|joint| joint as u16);
+        self.chosen = if are_new { choice() } else { chosen };
         if let Some(joint) = self.chosen {
             return Some(Standing::Agreed(Agreement::Pure(joint)));
         }

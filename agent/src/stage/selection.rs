@@ -13,100 +13,181 @@ pub enum Rule {
     LiteralPareto,
 }
 
+/// How joint actions are numbered, in lexicographic order.
+pub trait Shape: Copy {
+    fn counts(&self) -> &[usize];
+    fn size(&self) -> usize;
+    fn stride(&self, agent: usize) -> usize;
+    fn action(&self, joint: usize, agent: usize) -> usize;
+}
+
+impl Shape for &JointActions {
+    fn counts(&self) -> &[usize] {
+        JointActions::counts(self)
+    }
+
+    fn size(&self) -> usize {
+        self.len()
+    }
+
+    fn stride(&self, agent: usize) -> usize {
+        JointActions::stride(self, agent)
+    }
+
+    fn action(&self, joint: usize, agent: usize) -> usize {
+        self.actions(joint)[agent].into()
+    }
+}
+
+/// The usual game. With its sizes known, the compiler unrolls every loop below.
+#[derive(Clone, Copy)]
+struct FourByFour;
+
+impl Shape for FourByFour {
+    fn counts(&self) -> &[usize] {
+        &[4, 4]
+    }
+
+    fn size(&self) -> usize {
+        16
+    }
+
+    fn stride(&self, agent: usize) -> usize {
+        if agent == 0 { 4 } else { 1 }
+    }
+
+    fn action(&self, joint: usize, agent: usize) -> usize {
+        joint / self.stride(agent) % 4
+    }
+}
+
+/// Brings one agent's ranks from those of `ranked` to those of `payoffs`, and `ranked` with them.
+/// Returns whether they changed. `ranked` may be empty.
+pub fn rank(payoffs: &[f64], ranked: &mut Vec<f64>, ranks: &mut [u16]) -> bool {
+    ranked.resize(payoffs.len(), f64::NAN);
+    match payoffs.len() {
+        16 => rerank(&payoffs[..16], &mut ranked[..16], &mut ranks[..16]),
+        _ => rerank(payoffs, ranked, ranks),
+    }
+}
+
+#[inline(always)]
+fn rerank(payoffs: &[f64], ranked: &mut [f64], ranks: &mut [u16]) -> bool {
+    let below = |payoff: f64| payoffs.iter().map(|&other| u16::from(other < payoff)).sum();
+    let (mut moved, mut joint, mut changes) = (0, 0, 0);
+    for (each, (old, new)) in ranked.iter().zip(payoffs).enumerate() {
+        moved += usize::from(old != new);
+        joint += usize::from(old != new) * each;
+    }
+    if moved == 1 && !ranked[joint].is_nan() {
+        // A learner changes one value a round.
+        let (old, new, rank) = (ranked[joint], payoffs[joint], ranks[joint]);
+        for (rank, &other) in ranks.iter_mut().zip(payoffs) {
+            let step = u16::from(new < other).wrapping_sub(u16::from(old < other));
+            (*rank, changes) = (rank.wrapping_add(step), changes + (step & 1));
+        }
+        (ranked[joint], ranks[joint]) = (new, below(new));
+        return changes > u16::from(old < new) || ranks[joint] != rank;
+    }
+    if moved > 0 {
+        for (rank, &payoff) in ranks.iter_mut().zip(payoffs) {
+            changes |= std::mem::replace(rank, below(payoff)) ^ *rank;
+        }
+        ranked.copy_from_slice(payoffs);
+    }
+    changes != 0
+}
+
+/// The choice of `rule` among everyone's `ranks`, unless it depends on a mixed equilibrium.
+pub(super) fn choose(joints: &JointActions, ranks: &[u16], rule: Rule) -> Option<usize> {
+    match joints.counts() {
+        [4, 4] => Ranks { joints: FourByFour, ranks }.choose(rule),
+        _ => Ranks { joints, ranks }.choose(rule),
+    }
+}
+
 /// Each agent's ranking of the joint actions: how many it values strictly less.
 #[derive(Clone, Copy)]
-pub struct Ranks<'a> {
-    pub joints: &'a JointActions,
+pub struct Ranks<'a, S> {
+    pub joints: S,
     /// Agent after agent.
     pub ranks: &'a [u16],
 }
 
-impl Ranks<'_> {
-    /// Brings one agent's ranks from those of `ranked` to those of `payoffs`, and `ranked` with
-    /// them. Returns whether they changed.
-    pub fn write(payoffs: &[f64], ranked: &mut Vec<f64>, ranks: &mut [u16]) -> bool {
-        let below = |payoff: f64| payoffs.iter().filter(|&&other| other < payoff).count() as u16;
-        let mut moved = (0..ranked.len()).filter(|&joint| ranked[joint] != payoffs[joint]);
-        let mut changed = false;
-        match (moved.next(), moved.next()) {
-            (None, _) if !ranked.is_empty() => {}
-            // A learner changes one value a round.
-            (Some(joint), None) => {
-                let (old, new, rank) = (ranked[joint], payoffs[joint], ranks[joint]);
-                for (rank, &other) in ranks.iter_mut().zip(payoffs) {
-                    *rank = rank.wrapping_add((new < other).into()).wrapping_sub((old < other).into());
-                }
-                (ranked[joint], ranks[joint]) = (new, below(new));
-                let passed = |(other, &payoff): (usize, &f64)| (other != joint) & ((new < payoff) != (old < payoff));
-                changed = ranks[joint] != rank || payoffs.iter().enumerate().filter(|&each| passed(each)).count() > 0;
-            }
-            _ => {
-                for (rank, &payoff) in ranks.iter_mut().zip(payoffs) {
-                    let new = below(payoff);
-                    changed |= std::mem::replace(rank, new) != new;
-                }
-                payoffs.clone_into(ranked);
-            }
-        }
-        changed
+impl<S: Shape> Ranks<'_, S> {
+    #[inline(always)]
+    fn of(&self, agent: usize) -> &[u16] {
+        &self.ranks[agent * self.joints.size()..][..self.joints.size()]
     }
 
-    fn by_agent(&self) -> impl Iterator<Item = &[u16]> {
-        let joints = self.joints.len();
-        // `chunks` would divide.
-        (0..self.joints.counts().len()).map(move |agent| &self.ranks[agent * joints..][..joints])
+    /// Every agent is asked, since a branch costs more than a test.
+    #[inline(always)]
+    fn for_all(&self, holds: impl Fn(usize, &[u16]) -> bool) -> bool {
+        (0..self.joints.counts().len()).fold(true, |all, agent| all & holds(agent, self.of(agent)))
     }
 
     /// A joint action that is best for every agent at once.
-    pub fn global_optimum(&self) -> Option<usize> {
-        let top = |ranks: &[u16]| ranks.iter().copied().max().unwrap_or(0);
-        let first = self.by_agent().next()?;
-        let best = top(first);
-        let is_best_for_others = |joint: &usize| self.by_agent().skip(1).all(|ranks| ranks[*joint] == top(ranks));
-        (0..first.len()).filter(|&joint| first[joint] == best).find(is_best_for_others)
+    fn global_optimum(&self) -> Option<usize> {
+        let top = |ranks: &[u16]| ranks.iter().fold(0, |top, &rank| rank.max(top));
+        let best = top(self.of(0));
+        (0..self.joints.size()).find(|&joint| {
+            self.of(0)[joint] == best && self.for_all(|_, ranks| ranks[joint] == top(ranks))
+        })
     }
 
     /// Whether no agent gains by deviating alone.
+    #[inline(always)]
     pub fn is_equilibrium(&self, joint: usize) -> bool {
-        self.by_agent().enumerate().all(|(agent, ranks)| {
-            self.joints.deviations(joint, agent).fold(0, |best, other| ranks[other].max(best)) == ranks[joint]
+        self.for_all(|agent, ranks| {
+            let stride = self.joints.stride(agent);
+            let first = joint - self.joints.action(joint, agent) * stride;
+            let replies =
+                (0..self.joints.counts()[agent]).map(|action| ranks[first + action * stride]);
+            replies.fold(0, u16::max) == ranks[joint]
         })
     }
 
     /// Whether no agent that keeps its action loses when others deviate.
     fn is_safe(&self, joint: usize) -> bool {
-        self.by_agent().enumerate().all(|(agent, ranks)| {
-            let action = |joint| self.joints.actions(joint)[agent];
+        self.for_all(|agent, ranks| {
+            let action = |joint| self.joints.action(joint, agent);
             (0..ranks.len())
-                .all(|other| ranks[other] >= ranks[joint] || action(other) != action(joint))
+                .all(|other| (ranks[other] >= ranks[joint]) | (action(other) != action(joint)))
         })
     }
 
     /// A saddle point, else another pure equilibrium.
-    pub fn pure_reference(&self) -> Option<usize> {
-        let mut equilibria = (0..self.joints.len()).filter(|&joint| self.is_equilibrium(joint));
-        let first = equilibria.next()?;
-        let Some(second) = equilibria.next() else { return Some(first) };
-        let saddle = [first, second].into_iter().chain(equilibria).find(|&joint| self.is_safe(joint));
-        Some(saddle.unwrap_or(first))
+    fn pure_reference(&self) -> Option<usize> {
+        let mut first = None;
+        for joint in (0..self.joints.size()).filter(|&joint| self.is_equilibrium(joint)) {
+            if self.is_safe(joint) {
+                return Some(joint);
+            }
+            first = first.or(Some(joint));
+        }
+        first
     }
 
     /// Whether every agent values `joint` at least as much as `other`.
-    #[inline]
-    pub fn is_no_worse(&self, joint: usize, other: usize) -> bool {
-        self.by_agent().fold(true, |all, ranks| all & (ranks[joint] >= ranks[other]))
+    #[inline(always)]
+    fn is_no_worse(&self, joint: usize, other: usize) -> bool {
+        self.for_all(|_, ranks| ranks[joint] >= ranks[other])
     }
 
     /// Whether no agent can gain without another losing.
     pub fn is_pareto_optimal(&self, joint: usize) -> bool {
-        !(0..self.joints.len())
-            .any(|other| self.is_no_worse(other, joint) && !self.is_no_worse(joint, other))
+        let beats = |other| self.is_no_worse(other, joint) & !self.is_no_worse(joint, other);
+        !(0..self.joints.size()).fold(false, |any, other| any | beats(other))
     }
 
     /// What `rule` plays instead of the reference equilibrium, if anything. `is_acceptable` says
     /// whether all agents value a joint action at least as much as that equilibrium.
-    pub fn improvement(&self, rule: Rule, is_acceptable: impl Fn(usize) -> bool) -> Option<usize> {
-        let mut joints = 0..self.joints.len();
+    pub(super) fn improvement(
+        &self,
+        rule: Rule,
+        is_acceptable: impl Fn(usize) -> bool,
+    ) -> Option<usize> {
+        let mut joints = 0..self.joints.size();
         match rule {
             Rule::Nash => None,
             Rule::Pareto => {
@@ -116,8 +197,7 @@ impl Ranks<'_> {
         }
     }
 
-    /// The choice of `rule`, unless it depends on a mixed equilibrium.
-    pub fn choose(&self, rule: Rule) -> Option<usize> {
+    fn choose(&self, rule: Rule) -> Option<usize> {
         self.global_optimum().or_else(|| {
             let reference = self.pure_reference()?;
             Some(

@@ -120,7 +120,7 @@ impl Deploy {
             Self::Compose(containers) => {
                 let path = write_compose(&containers.dir, &containers.options()?)?;
                 say(format_args!(
-                    "Wrote {}. In its folder:\n  docker compose up\n  docker compose cp coordinator:/state/run .",
+                    "Wrote {}. In its folder, with docker compose or docker-compose:\n  docker compose up\n  docker cp \"$(docker compose ps -aq coordinator)\":/state/run .",
                     path.display()
                 ))
             }

@@ -73,7 +73,8 @@ pub fn read(source: Source, agents: &[String]) -> Result<Vec<Mote>> {
             && (!row.is_comment || row.len() == width)
     });
     // A lone header gives no hint of its separator, and is not recognised.
-    if rows.sample.len() == 1 && !rows.sample[0].cells().any(|cell| cell.contains(char::is_numeric)) {
+    if rows.sample.len() == 1 && !rows.sample[0].cells().any(|cell| cell.contains(char::is_numeric))
+    {
         rows.sample.clear();
     }
     if header.is_none() {

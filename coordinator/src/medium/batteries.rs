@@ -12,7 +12,8 @@ pub(super) struct Batteries {
 }
 
 impl Batteries {
-    pub fn spend(&mut self, drains: &[Picojoules], rounds: i64) {
+    pub fn spend(&mut self, drains: &[Picojoules], rounds: u32) {
+        let rounds = i64::from(rounds);
         self.charges.iter_mut().zip(drains).for_each(|(charge, drain)| *charge -= rounds * drain);
     }
 
@@ -58,12 +59,14 @@ impl Gauge {
     }
 
     pub fn read(&mut self, charges: &[Picojoules]) {
-        // Dead sensors wrap round to the top.
-        let wrapped = charges.iter().map(|&charge| (charge - 1) as u64).zip(0..);
-        let lowest;
-        (lowest, self.weakest) = wrapped.min_by_key(|(charge, _)| *charge).unwrap_or_default();
-        self.floor = Picojoules::try_from(lowest).map_or(Picojoules::MAX, |lowest| lowest + 1);
-        self.dead = charges.iter().filter(|&&charge| charge <= 0).count() as u32;
+        (self.floor, self.dead) = (Picojoules::MAX, 0);
+        for (sensor, &charge) in (0..).zip(charges) {
+            // A dead sensor wraps round to the top.
+            if ((charge - 1) as u64) < (self.floor - 1) as u64 {
+                (self.floor, self.weakest) = (charge, sensor);
+            }
+            self.dead += u32::from(charge <= 0);
+        }
     }
 
     /// The level, if the bound is enough to tell it.

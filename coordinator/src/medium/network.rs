@@ -26,7 +26,7 @@ pub(super) struct Medium {
     /// The joint actions whose tolls are known, and for each the toll and the rounds of it that
     /// the batteries still owe.
     conducts: Vec<Conduct>,
-    tolls: Vec<(Toll, i64)>,
+    tolls: Vec<(Toll, u32)>,
 }
 
 /// What a checkpoint holds of a network. The rest follows from the scenario.
@@ -344,7 +344,9 @@ impl Network {
             return 0;
         }
         let known = self.state.chains.get(agent).map(|&state| state.into());
-        known.or(self.gauges[agent].known_level(levels)).unwrap_or_else(|| self.new_level(agent, levels))
+        known
+            .or(self.gauges[agent].known_level(levels))
+            .unwrap_or_else(|| self.new_level(agent, levels))
     }
 
     /// The sensor that was weakest usually still is, so it is asked before all are.
@@ -352,7 +354,8 @@ impl Network {
     fn new_level(&mut self, agent: usize, levels: u16) -> u16 {
         let weakest = self.site.domain(agent).start + self.gauges[agent].weakest as usize;
         let owing = self.medium.tolls.iter().filter(|(_, owed)| *owed > 0);
-        let owed: Picojoules = owing.map(|(toll, owed)| owed * toll.drains[weakest]).sum();
+        let owed: Picojoules =
+            owing.map(|(toll, owed)| i64::from(*owed) * toll.drains[weakest]).sum();
         let ceiling = self.state.batteries.charges[weakest] - owed;
         self.gauges[agent].level_below(levels, ceiling).unwrap_or_else(|| {
             self.settle();

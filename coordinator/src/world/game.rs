@@ -272,9 +272,8 @@ impl Game {
             sums.delivered += u64::from(outcome.delivered);
             sums.made += u64::from(outcome.made);
             account.outcome = Some(outcome);
-            let mut bytes = [action; 9];
-            bytes[1..].copy_from_slice(&outcome.reward.to_le_bytes());
-            state.digest = xxh3_64_with_seed(&bytes, state.digest);
+            let seed = state.digest.wrapping_add(action.into());
+            state.digest = xxh3_64_with_seed(&outcome.reward.to_le_bytes(), seed);
         }
         state.round += 1;
         state.rounds_played += 1;

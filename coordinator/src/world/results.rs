@@ -152,7 +152,7 @@ fn result(game: &mut Game, stage: &Stage) -> GameResult {
             sensors: site
                 .zip(game.outlook.reach.get(agent))
                 .map(|(site, reach)| [site.domain(agent).len(), reach.0, reach.1]),
-            actions: state.joints.own[agent].clone(),
+            actions: state.joints.own(agent, roles).into(),
             mishaps: sums.mishaps,
             all_mishaps,
             traffic: account.traffic,

@@ -46,8 +46,8 @@ struct Played {
 pub(super) struct JointTally {
     /// By the joint action's number in lexicographic order.
     played: FxHashMap<u128, Played>,
-    /// By agent, then action.
-    pub own: Vec<Vec<u32>>,
+    /// Rounds of each action, agent after agent.
+    own: Vec<u32>,
     /// The latest joint action, the round in which its streak began, and how many rounds of the
     /// streak have been counted.
     pub last: Vec<u8>,
@@ -55,14 +55,18 @@ pub(super) struct JointTally {
     counted_until: u32,
 }
 
+fn actions_of(roles: &[Role]) -> usize {
+    roles.iter().map(|role| role.actions.len()).sum()
+}
+
 impl JointTally {
     pub fn new(roles: &[Role]) -> Self {
-        let own = roles.iter().map(|role| vec![0; role.actions.len()]).collect();
+        let own = vec![0; actions_of(roles)];
         Self { own, last: roles.iter().map(|role| role.defect).collect(), ..Self::default() }
     }
 
     pub fn fits(&self, roles: &[Role]) -> bool {
-        self.own.iter().map(Vec::len).eq(roles.iter().map(|role| role.actions.len()))
+        self.own.len() == actions_of(roles)
             && self.last.len() == roles.len()
             && self
                 .last
@@ -71,9 +75,14 @@ impl JointTally {
                 .all(|(&action, role)| usize::from(action) < role.actions.len())
     }
 
+    /// One agent's rounds of each action, up to the last call of [`JointTally::most_played`].
+    pub fn own(&self, agent: usize, roles: &[Role]) -> &[u32] {
+        &self.own[actions_of(&roles[..agent])..actions_of(&roles[..=agent])]
+    }
+
     pub fn restart(&mut self) {
         self.played.clear();
-        self.own.iter_mut().for_each(|counts| counts.fill(0));
+        self.own.fill(0);
         (self.streak_start, self.counted_until) = (0, 0);
     }
 
@@ -91,10 +100,11 @@ impl JointTally {
         if rounds == 0 {
             return;
         }
-        let mut number = 0;
-        for (counts, &action) in self.own.iter_mut().zip(&self.last) {
-            counts[usize::from(action)] += rounds;
-            number = number * counts.len() as u128 + u128::from(action);
+        let (mut number, mut first) = (0, 0);
+        for (role, &action) in roles.iter().zip(&self.last) {
+            self.own[first + usize::from(action)] += rounds;
+            number = number * role.actions.len() as u128 + u128::from(action);
+            first += role.actions.len();
         }
         if self.played.len() >= MAX_DISTINCT
             && !self.played.contains_key(&number)

@@ -24,6 +24,8 @@ pub fn write_slurm_script(
     };
     let (program, study, folder) =
         (quoted(&std::env::current_exe()?)?, quoted(study)?, quoted(out)?);
+    // Slurm expands a % anywhere in a log's path.
+    let logs = quoted(std::path::absolute(out)?.to_string_lossy().replace('%', "%%").as_ref())?;
     let flags = shlex::try_join(flags.iter().map(String::as_str))?;
     let script = format!(
         r#"#!/bin/sh
@@ -36,8 +38,8 @@ case "${{SINKWARD_STEP:-}}" in
 shard) exec {program} sweep {study} --out . --shard "$SLURM_ARRAY_TASK_ID/{shards}" --threads "${{SLURM_CPUS_PER_TASK:-1}}" {flags} ;;
 merge) exec {program} merge . ;;
 esac
-array=$(sbatch --parsable --job-name=sinkward "$@" --array=1-{shards} --output=shard-%a.log --export=ALL,SINKWARD_STEP=shard {SCRIPT})
-sbatch --job-name=sinkward-merge "$@" --dependency="afterany:${{array%%;*}}" --output=merge.log --export=ALL,SINKWARD_STEP=merge {SCRIPT}
+array=$(sbatch --parsable --job-name=sinkward "$@" --array=1-{shards} --output={logs}/shard-%a.log --export=ALL,SINKWARD_STEP=shard {SCRIPT})
+sbatch --job-name=sinkward-merge "$@" --dependency="afterany:${{array%%;*}}" --output={logs}/merge.log --export=ALL,SINKWARD_STEP=merge {SCRIPT}
 "#
     );
     files::create_folder(out)?;

@@ -44,7 +44,10 @@ pub(super) fn open(credentials: &Credentials, listen: Listen) -> Result<quinn::E
     if matches!(listen, Listen::At(address) if address.ip().is_loopback()) {
         let mut acks = quinn::AckFrequencyConfig::default();
         acks.ack_eliciting_threshold(10u8.into());
-        transport.initial_mtu(LOOPBACK_MTU).mtu_discovery_config(None).ack_frequency_config(Some(acks));
+        transport
+            .initial_mtu(LOOPBACK_MTU)
+            .mtu_discovery_config(None)
+            .ack_frequency_config(Some(acks));
         config.max_udp_payload_size(LOOPBACK_MTU)?;
     }
     let transport = Arc::new(transport);
