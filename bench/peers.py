@@ -52,14 +52,29 @@ class Peers:
     @cached_property
     def floor(self) -> Path:
         copy = self.work / "quic_floor"
-        shutil.copytree(self.source / "quic_floor", copy, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        shutil.copytree(
+            self.source / "quic_floor", copy, copy_function=shutil.copyfile, dirs_exist_ok=True
+        )
         for folder in (copy, copy / "src"):
             folder.chmod(0o755)
-        output("cargo", "build", "-q", "--release", "--manifest-path", copy / "Cargo.toml", "--target-dir", copy / "target")
+        output(
+            "cargo",
+            "build",
+            "-q",
+            "--release",
+            "--manifest-path",
+            copy / "Cargo.toml",
+            "--target-dir",
+            copy / "target",
+        )
         return copy / "target/release/quic_floor"
 
     def bare_quic(self, options: str) -> float:
-        return float(json.loads(output(self.floor, f"dir={self.work}", "secs=0.7", *options.split()))["game_steps_s"])
+        return float(
+            json.loads(output(self.floor, f"dir={self.work}", "secs=0.7", *options.split()))[
+                "game_steps_s"
+            ]
+        )
 
     @cached_property
     def ns3_program(self) -> tuple[Path, str]:
@@ -68,7 +83,16 @@ class Peers:
         libraries = [f"-lns3.44-{name}" for name in ("lr-wpan", "mobility", "network", "core")]
         paths = [f"-I{package}/include", f"-L{package}/lib64", f"-Wl,-rpath,{package}/lib64"]
         if not program.exists():
-            output("g++", "-O2", "-std=c++20", self.source / "peer_ns3.cc", *paths, *libraries, "-o", program)
+            output(
+                "g++",
+                "-O2",
+                "-std=c++20",
+                self.source / "peer_ns3.cc",
+                *paths,
+                *libraries,
+                "-o",
+                program,
+            )
         return program, output(python, "-B", self.source / "topology.py")
 
     def ns3(self) -> float:

@@ -33,7 +33,9 @@ class Row:
     theirs: Callable[[Peers], float] | None = None
 
 
-def rate(learners: list[str], keys: str, *flags: str, sensors: int | None = 90) -> Callable[[], float]:
+def rate(
+    learners: list[str], keys: str, *flags: str, sensors: int | None = 90
+) -> Callable[[], float]:
     return lambda: play(scenario(learners, sensors, keys), *flags).rate
 
 
@@ -52,7 +54,9 @@ def field(sensors: int) -> str:
 
 
 def solver() -> float:
-    return float(output("cargo", "bench", "-q", "-p", "sinkward-agent", "--bench", "lemke_howson").split()[0])
+    return float(
+        output("cargo", "bench", "-q", "-p", "sinkward-agent", "--bench", "lemke_howson").split()[0]
+    )
 
 
 def against_peers() -> Iterator[Row]:
@@ -63,19 +67,45 @@ def against_peers() -> Iterator[Row]:
     yield Row("1 game, ParetoQ, QUIC", rate(pareto, "episodes = 61"), *bare("n=2 peer=overlap"))
     for agents in (8, 32):
         keys = f"battery.capacity = 1e6\nmax_rounds = {40_000 // agents}"
-        yield Row(f"1 game, {agents} random agents, QUIC", rate(["random"] * agents, keys, sensors=192 // agents), *bare(f"n={agents}"))
-    yield Row("1,024 games, LEWIS, QUIC", rate(lewis, "games = 1024\nepisodes = 30"), *bare(BATCHED))
+        yield Row(
+            f"1 game, {agents} random agents, QUIC",
+            rate(["random"] * agents, keys, sensors=192 // agents),
+            *bare(f"n={agents}"),
+        )
+    yield Row(
+        "1,024 games, LEWIS, QUIC", rate(lewis, "games = 1024\nepisodes = 30"), *bare(BATCHED)
+    )
     yield Row("1,024 games, LEWIS, QUIC", rate(lewis, "games = 1024\nepisodes = 30"), *zmq)
-    yield Row("1,024 games, ParetoQ, QUIC", rate(pareto, "games = 1024\nepisodes = 11"), *bare(BATCHED + " peer=overlap"))
-    yield Row("1,024 games, Python `exec` and LEWIS, QUIC", rate([EXEC, "lewis"], "games = 1024\nepisodes = 3"), *zmq)
+    yield Row(
+        "1,024 games, ParetoQ, QUIC",
+        rate(pareto, "games = 1024\nepisodes = 11"),
+        *bare(BATCHED + " peer=overlap"),
+    )
+    yield Row(
+        "1,024 games, Python `exec` and LEWIS, QUIC",
+        rate([EXEC, "lewis"], "games = 1024\nepisodes = 3"),
+        *zmq,
+    )
     yield Row("1 game, ParetoQ, in process", rate(pareto, "episodes = 2001", ONE), *ns3)
     yield Row("50 games, ParetoQ, in process", rate(pareto, "games = 50\nepisodes = 61", ONE), *ns3)
-    yield Row("1,024 games, ParetoQ, in process", rate(pareto, "games = 1024\nepisodes = 11", ONE), *ns3)
+    yield Row(
+        "1,024 games, ParetoQ, in process", rate(pareto, "games = 1024\nepisodes = 11", ONE), *ns3
+    )
     yield Row("1 game, LEWIS, in process", rate(lewis, "episodes = 5001", ONE))
     yield Row("1,024 games, LEWIS, in process", rate(lewis, "games = 1024\nepisodes = 30", ONE))
-    yield Row("50 games, NashQ, in process", rate(["nash-q"] * 2, "games = 50\nepisodes = 61", ONE), *script("OpenSpiel", "peer_openspiel.py"))
-    yield Row("1 game, LEWIS, all sensors moving, in process", rate(lewis, "episodes = 10\n[movement]", ONE), *ns3)
-    yield Row("Lemke-Howson, 4×4, checked", solver, *script("QuantEcon", "peer_quantecon_kernel.py"))
+    yield Row(
+        "50 games, NashQ, in process",
+        rate(["nash-q"] * 2, "games = 50\nepisodes = 61", ONE),
+        *script("OpenSpiel", "peer_openspiel.py"),
+    )
+    yield Row(
+        "1 game, LEWIS, all sensors moving, in process",
+        rate(lewis, "episodes = 10\n[movement]", ONE),
+        *ns3,
+    )
+    yield Row(
+        "Lemke-Howson, 4×4, checked", solver, *script("QuantEcon", "peer_quantecon_kernel.py")
+    )
 
 
 def learners_and_games() -> Iterator[Row]:
@@ -84,7 +114,9 @@ def learners_and_games() -> Iterator[Row]:
         "wban": "game.kind = 'wban'",
         "matrix": "game = { kind = 'matrix', payoffs = [[[3, 0], [5, 1]], [[3, 5], [0, 1]]] }",
     }
-    cases: list[tuple[str, str, str, int | None]] = [(name, "forwarding", "episodes = 6", 30) for name in LEARNERS]
+    cases: list[tuple[str, str, str, int | None]] = [
+        (name, "forwarding", "episodes = 6", 30) for name in LEARNERS
+    ]
     cases += [("lewis", game, f"max_rounds = 2000\n{keys}", None) for game, keys in games.items()]
     cases += [("two-phase", "wban", f"max_rounds = 2000\n{games['wban']}", None)]
     cases += [("pareto-q", label, f"episodes = 6\n{keys}", 30) for label, keys in {
@@ -96,7 +128,10 @@ def learners_and_games() -> Iterator[Row]:
     for learner, game, keys, sensors in cases:
         name = learner.split('"')[1] if learner.startswith("{") else learner
         for how, flags in (("in process", [ONE]), ("QUIC", [])):
-            yield Row(f"each: {name}, {game}, 200 games, {how}", rate([learner] * 2, f"games = 200\n{keys}", *flags, sensors=sensors))
+            yield Row(
+                f"each: {name}, {game}, 200 games, {how}",
+                rate([learner] * 2, f"games = 200\n{keys}", *flags, sensors=sensors),
+            )
 
 
 def costs() -> Iterator[Row]:
@@ -111,15 +146,40 @@ def costs() -> Iterator[Row]:
         summary = play(scenario(["pareto-q"] * 2, 90, "games = 1024\nepisodes = 61"), ONE).summary
         return 100 * summary["checkpoint_seconds"] / summary["play_seconds"]
 
-    trained = [scenario(["pareto-q"] * 2, 90, f"games = {games}\nepisodes = 61") for games in (400, 100)]
+    trained = [
+        scenario(["pareto-q"] * 2, 90, f"games = {games}\nepisodes = 61") for games in (400, 100)
+    ]
     tiny = scenario(["lewis"] * 2, 3, "max_rounds = 10\nradio.range = inf")
-    yield Row("cost: ms for a tiny `run`", lambda: 1e3 * play(tiny).seconds, "ms for `python3 -c pass`", lambda _: 1e3 * measure(sys.executable, "-c", "pass").seconds)
-    yield Row("cost: ms more for 100,000 sensors", lambda: 1e3 * extra(field(100_000), field(100), "seconds"), "the same for 10,000", lambda _: 1e3 * extra(field(10_000), field(100), "seconds"))
+    yield Row(
+        "cost: ms for a tiny `run`",
+        lambda: 1e3 * play(tiny).seconds,
+        "ms for `python3 -c pass`",
+        lambda _: 1e3 * measure(sys.executable, "-c", "pass").seconds,
+    )
+    yield Row(
+        "cost: ms more for 100,000 sensors",
+        lambda: 1e3 * extra(field(100_000), field(100), "seconds"),
+        "the same for 10,000",
+        lambda _: 1e3 * extra(field(10_000), field(100), "seconds"),
+    )
     yield Row("cost: MB for 100,000 sensors", lambda: play(field(100_000), ONE).peak_bytes / 1e6)
-    yield Row("cost: kB a game, trained ParetoQ", lambda: extra(trained[0], trained[1], "peak_bytes") / 300e3)
+    yield Row(
+        "cost: kB a game, trained ParetoQ",
+        lambda: extra(trained[0], trained[1], "peak_bytes") / 300e3,
+    )
     yield Row("cost: % of play spent on checkpoints", checkpoint_share)
-    yield Row("cost: ms for a sweep on 1 thread", lambda: 1e3 * study(2000, 1, "seconds")(), "the same on 2", lambda _: 1e3 * study(2000, 2, "seconds")())
-    yield Row("cost: MB for a sweep of 10,000 fields", lambda: study(10_000, 2, "peak_bytes")() / 1e6, "the same for 1,000", lambda _: study(1000, 2, "peak_bytes")() / 1e6)
+    yield Row(
+        "cost: ms for a sweep on 1 thread",
+        lambda: 1e3 * study(2000, 1, "seconds")(),
+        "the same on 2",
+        lambda _: 1e3 * study(2000, 2, "seconds")(),
+    )
+    yield Row(
+        "cost: MB for a sweep of 10,000 fields",
+        lambda: study(10_000, 2, "peak_bytes")() / 1e6,
+        "the same for 1,000",
+        lambda _: study(1000, 2, "peak_bytes")() / 1e6,
+    )
 
 
 def figure(value: float) -> str:
@@ -128,7 +188,11 @@ def figure(value: float) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=Path, help="the peers' timing programs; without them, only Sinkward is timed")
+    parser.add_argument(
+        "--peers",
+        type=Path,
+        help="the peers' timing programs; without them, only Sinkward is timed",
+    )
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("words", nargs="*")
     arguments = parser.parse_args()

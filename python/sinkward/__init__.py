@@ -58,7 +58,9 @@ class SinkwardEnv(ParallelEnv[str, NDArray[np.int64], int], EzPickle):
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observations, Infos]:
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
         """Begins the game's next episode, or after its last a new game. A seed starts afresh."""
         observations, _, infos = self._unpack(self._native.reset(seed))
         self.agents = self.possible_agents.copy()
@@ -72,11 +74,19 @@ class SinkwardEnv(ParallelEnv[str, NDArray[np.int64], int], EzPickle):
         if terminated or truncated:
             self.agents = []
         observations, rewards, infos = self._unpack(seen)
-        return observations, rewards, dict.fromkeys(names, terminated), dict.fromkeys(names, truncated), infos
+        return (
+            observations,
+            rewards,
+            dict.fromkeys(names, terminated),
+            dict.fromkeys(names, truncated),
+            infos,
+        )
 
     def _unpack(self, seen: "list[_Seen]") -> tuple[Observations, dict[str, float], Infos]:
         observations, rewards, infos = {}, {}, {}
-        for name, (observation, reward, delivered, late) in zip(self.possible_agents, seen, strict=True):
+        for name, (observation, reward, delivered, late) in zip(
+            self.possible_agents, seen, strict=True
+        ):
             observations[name] = np.array(observation, np.int64)
             rewards[name] = reward or 0.0
             infos[name] = {"has_reward": reward is not None, "delivered": delivered, "late": late}

@@ -34,7 +34,12 @@ def episode(env, seed=None):
 
 def test_it_plays_what_the_command_line_plays(tmp_path):
     scenario = EXAMPLES / "two-domains.toml"
-    overrides = ["games=2", "episodes=3", "seed=5", "agent.a.learner={ kind = 'fixed', action = 'AF' }"]
+    overrides = [
+        "games=2",
+        "episodes=3",
+        "seed=5",
+        "agent.a.learner={ kind = 'fixed', action = 'AF' }",
+    ]
     flags = [f"--set={each}" for each in overrides]
     subprocess.run(["sinkward", "run", scenario, "--out", tmp_path, *flags], check=True)
     with open(tmp_path / "results.csv") as file:
@@ -56,7 +61,10 @@ def test_faults_hide_the_peer_and_the_reward():
 
 
 def test_a_death_terminates_and_the_round_limit_truncates():
-    for overrides, expected in [(["max_rounds=1"], (False, True)), (["battery.capacity=0.001"], (True, False))]:
+    for overrides, expected in [
+        (["max_rounds=1"], (False, True)),
+        (["battery.capacity=0.001"], (True, False)),
+    ]:
         env = pickle.loads(pickle.dumps(sinkward.parallel_env(overrides=overrides)))
         env.reset()
         _, _, terminated, truncated, _ = env.step({"a": AF, "b": AF})

@@ -11,7 +11,12 @@ from selenium.webdriver.chrome.service import Service
 @pytest.fixture(scope="session")
 def chromium():
     options = webdriver.ChromeOptions()
-    for flag in ["--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--disable-background-networking"]:
+    for flag in [
+        "--headless=new",
+        "--no-sandbox",
+        "--disable-dev-shm-usage",
+        "--disable-background-networking",
+    ]:
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options, Service(shutil.which("chromedriver"))) as driver:
@@ -35,7 +40,9 @@ def look(browser):
             browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
             assert browser.execute_script("return document.documentElement.scrollWidth") <= width
             if folder := os.environ.get("SCREENSHOTS"):
-                size["height"] = browser.execute_script("return document.documentElement.scrollHeight")
+                size["height"] = browser.execute_script(
+                    "return document.documentElement.scrollHeight"
+                )
                 browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
                 browser.execute_async_script("setTimeout(arguments[0], 600)")
                 browser.save_screenshot(Path(folder, f"{name}-{width}.png"))
@@ -46,6 +53,8 @@ def look(browser):
 @pytest.fixture
 def sinkward(tmp_path):
     def run(*arguments):
-        return subprocess.run(["sinkward", *arguments], cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(
+            ["sinkward", *arguments], cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
 
     return run

@@ -29,7 +29,9 @@ class Page:
         return self.browser.find_element(By.ID, id).get_property("textContent")
 
     def wait_for(self, id, text):
-        WebDriverWait(self.browser, 60, 0.05).until(lambda _: text in self.text(id), f"{text!r} in {id}")
+        WebDriverWait(self.browser, 60, 0.05).until(
+            lambda _: text in self.text(id), f"{text!r} in {id}"
+        )
 
     def press(self, id, *keys):
         for _ in range(60):
@@ -92,8 +94,10 @@ def test_links_broken_by_hand_show_and_replay(watch, browser, look, sinkward, tm
 
 
 def test_two_thousand_sensors_are_drawn(watch, browser, look):
-    page = watch("--set=agent.*.sensors=1000", "--set=field.size=[130, 70]", "--set=agent.*.sink=[65, 35]")
-    page.wait_for("agents", "99%")
+    page = watch(
+        "--set=agent.*.sensors=1000", "--set=field.size=[130, 70]", "--set=agent.*.sink=[65, 35]"
+    )
+    page.wait_for("clock", "round 2")
     colours = """const canvas = document.getElementById("field");
         const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
         return new Set(new Uint32Array(pixels.data.buffer)).size;"""

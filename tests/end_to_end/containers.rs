@@ -8,6 +8,7 @@ const IMAGE: &str = "sinkward:test";
 
 struct Project<'a> {
     sandbox: &'a Sandbox,
+    name: String,
     _down: Undo<'a>,
 }
 
@@ -24,11 +25,14 @@ impl<'a> Project<'a> {
         );
         let _down = Undo(sandbox, format!("{COMPOSE} down --volumes --timeout 0"));
         sandbox.run(&format!("{COMPOSE} up --detach"));
-        Self { sandbox, _down }
+        let name = sandbox.read("site/.env").trim().split_once('=').unwrap().1.into();
+        Self { sandbox, name, _down }
     }
 
+    /// The containers of the services whose names begin so.
     fn container(&self, service: &str) -> String {
-        self.sandbox.run(&format!("{COMPOSE} ps --all --quiet {service}")).trim().into()
+        let filter = format!("name={}.{service}", self.name);
+        self.sandbox.run(&format!("docker ps --all --quiet --filter {filter}")).trim().into()
     }
 
     fn inspect(&self, service: &str, template: &str) -> String {
@@ -66,7 +70,7 @@ fn a_small_locked_down_image_plays_a_scenario() {
     let sandbox = Sandbox::with(&PAIR.replace("games = 3", "games = 1").replace("[1]", "[]"));
     let size = sandbox.run(&format!("docker image inspect --format '{{{{.Size}}}}' {IMAGE}"));
     assert!(size.trim().parse::<u64>().unwrap() < 25_000_000, "{size}");
-    let project = Project::up(&sandbox, 100);
+    let project = Project::up(&sandbox, 35);
     project.wait_for_round(10);
     let agent = project.inspect("agent-a", "{{.State.Pid}}").parse().unwrap();
     let resident = process_status(agent, "VmRSS").unwrap();
@@ -85,7 +89,7 @@ fn a_small_locked_down_image_plays_a_scenario() {
 #[ignore = "needs Docker, and the image"]
 fn a_run_survives_a_killed_container_and_a_pulled_cable() {
     let sandbox = Sandbox::with(PAIR);
-    let project = Project::up(&sandbox, 100);
+    let project = Project::up(&sandbox, 35);
     let (a, b) = (project.container("agent-a"), project.container("agent-b"));
     project.wait_for_round(50);
     // Docker takes its own `kill` for a wish that the container stay down.
