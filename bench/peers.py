@@ -8,11 +8,14 @@ import sys
 from functools import cached_property
 from pathlib import Path
 
+from product import ROOT
+
 PACKAGES = {
     "peer_zmq.py": ["pyzmq", "protobuf", "psutil"],
     "peer_quantecon_kernel.py": ["quantecon", "numba", "psutil"],
     "peer_openspiel.py": ["open-spiel", "nashpy", "cvxpy", "matplotlib", "scipy", "psutil"],
     "peer_ns3.cc": ["ns3", "scipy"],
+    "environment": ["pygame", str(ROOT / "python")],
 }
 
 
@@ -48,6 +51,10 @@ class Peers:
     def script(self, name: str) -> float:
         """The rate that a script prints, which is already a median of five."""
         return first_rate(output(self.python_for(name), "-B", self.source / name))
+
+    def environment(self, *arguments: str) -> float:
+        python = self.python_for("environment")
+        return first_rate(output(python, "-W", "ignore", ROOT / "bench/environment.py", *arguments))
 
     @cached_property
     def floor(self) -> Path:

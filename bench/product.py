@@ -1,11 +1,13 @@
 """Timing Sinkward through its command line, as users reach it."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import tempfile
 import time
+import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,3 +52,36 @@ def play(text: str, *flags: str, command: str = "run") -> Measured:
         if command == "run":
             measured.summary = json.loads((out / "summary.json").read_text())
         return measured
+
+
+def watched_rate(text: str, is_open: bool) -> float:
+    """The rate of a watched run at full speed, while something asks what an open page asks."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "scenario.toml").write_text(text)
+        command = [str(SINKWARD), "run", "scenario.toml", "--out", "out", "--in-process", "--watch"]
+        with subprocess.Popen(
+            command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        ) as run:
+            assert run.stderr is not None
+            steer = run.stderr.readline().decode().split()[-1] + "steer"
+            ask = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+            ask(steer, b'{"pace": null}').read()
+            # The run's end cuts the last request short.
+            with contextlib.suppress(OSError):
+                while is_open:
+                    ask(steer, b'{"look": 0}').read()
+                    time.sleep(0.2)
+        summary = json.loads(Path(folder, "out/summary.json").read_text())
+        return float(summary["game_rounds"] / summary["play_seconds"])
+
+
+def load_trace(rows: int) -> Measured:
+    """One round on a generated trace of 10,000 links."""
+    links = [f",{source},{(source + hop) % 500}," for source in range(500) for hop in range(1, 21)]
+    with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
+        file.write("time,src,dst,pdr\n")
+        for second in range(rows // len(links)):
+            file.writelines(f"{second}{link}0.{second % 89 + 10}\n" for link in links)
+        file.flush()
+        agents = "agent = [{ sink = '0' }, { sink = '0' }]"
+        return play(f"max_rounds = 1\nradio.links = '{file.name}'\n{agents}", "--in-process")

@@ -10,41 +10,33 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from latency import rate_with_delay
 from peers import Peers, output
-from product import ROOT, measure, play, scenario
+from product import ROOT, load_trace, measure, play, scenario, watched_rate
 
 ONE = "--in-process"
 EXEC = '{ kind = "exec", command = ["python3", "mine.py"] }'
 BATCHED = "n=2 batch=1024 down=16 up=1 rcvbuf=4194304"
 LEARNERS = [
-    '{ kind = "fixed", action = "AF" }', "random", "tit-for-tat", "grim", "lewis", "nash-q", "pareto-q",
-    "pact", "q-learning", "wolf-phc", "exp3", "m-qubed", "markov-search", "liar", EXEC,
+    '{ kind = "fixed", action = "AF" }', "random", "tit-for-tat", "grim", "lewis", "nash-q",
+    "pareto-q", "pact", "q-learning", "wolf-phc", "exp3", "m-qubed", "markov-search", "liar", EXEC,
 ]  # fmt: skip
+Figure = Callable[[], float]
 
 
 @dataclass
 class Row:
     name: str
-    ours: Callable[[], float]
-    peer: str = ""
-    theirs: Callable[[Peers], float] | None = None
+    ours: Figure
+    beside: str = ""
+    theirs: Figure | None = None
 
 
-def rate(
-    learners: list[str], keys: str, *flags: str, sensors: int | None = 90
-) -> Callable[[], float]:
+def rate(learners: list[str], keys: str, *flags: str, sensors: int | None = 90) -> Figure:
     return lambda: play(scenario(learners, sensors, keys), *flags).rate
-
-
-def bare(options: str) -> tuple[str, Callable[[Peers], float]]:
-    return f"bare QUIC `{options}`", lambda peers: peers.bare_quic(options)
-
-
-def script(label: str, name: str) -> tuple[str, Callable[[Peers], float]]:
-    return label, cache(lambda peers: peers.script(name))
 
 
 def field(sensors: int) -> str:
@@ -59,53 +51,63 @@ def solver() -> float:
     )
 
 
-def against_peers() -> Iterator[Row]:
-    zmq, ns3 = script("ZeroMQ", "peer_zmq.py"), ("ns-3", Peers.ns3)
-    lewis, pareto = ["lewis"] * 2, ["pareto-q"] * 2
+def against_peers(peers: Peers | None) -> Iterator[Row]:
+    def bare(options: str) -> tuple[str, Figure | None]:
+        return f"bare QUIC `{options}`", partial(peers.bare_quic, options) if peers else None
+
+    def script(label: str, name: str) -> tuple[str, Figure | None]:
+        return label, cache(partial(peers.script, name)) if peers else None
+
+    zmq, ns3 = script("ZeroMQ", "peer_zmq.py"), ("ns-3", peers.ns3 if peers else None)
+    lewis, pareto, nash = ["lewis"] * 2, ["pareto-q"] * 2, ["nash-q"] * 2
+    many, trained = "games = 1024\nepisodes = ", "games = 50\nepisodes = 61"
+    # Episodes of one length keep all 1,024 games in every message.
+    even = "max_rounds = 40\n" + many
     yield Row("1 game, LEWIS, QUIC", rate(lewis, "episodes = 150"), *bare("n=2"))
     yield Row("1 game, LEWIS, QUIC", rate(lewis, "episodes = 150"), *zmq)
     yield Row("1 game, ParetoQ, QUIC", rate(pareto, "episodes = 61"), *bare("n=2 peer=overlap"))
     for agents in (8, 32):
         keys = f"battery.capacity = 1e6\nmax_rounds = {40_000 // agents}"
-        yield Row(
-            f"1 game, {agents} random agents, QUIC",
-            rate(["random"] * agents, keys, sensors=192 // agents),
-            *bare(f"n={agents}"),
-        )
-    yield Row(
-        "1,024 games, LEWIS, QUIC", rate(lewis, "games = 1024\nepisodes = 30"), *bare(BATCHED)
-    )
-    yield Row("1,024 games, LEWIS, QUIC", rate(lewis, "games = 1024\nepisodes = 30"), *zmq)
-    yield Row(
-        "1,024 games, ParetoQ, QUIC",
-        rate(pareto, "games = 1024\nepisodes = 11"),
-        *bare(BATCHED + " peer=overlap"),
-    )
-    yield Row(
-        "1,024 games, Python `exec` and LEWIS, QUIC",
-        rate([EXEC, "lewis"], "games = 1024\nepisodes = 3"),
-        *zmq,
-    )
+        crowd = rate(["random"] * agents, keys, sensors=192 // agents)
+        yield Row(f"1 game, {agents} random agents, QUIC", crowd, *bare(f"n={agents}"))
+    yield Row("1,024 games, LEWIS, QUIC", rate(lewis, many + "20"), *bare(BATCHED))
+    yield Row("1,024 games, LEWIS, QUIC", rate(lewis, many + "20"), *zmq)
+    overlap = bare(BATCHED + " peer=overlap")
+    yield Row("1,024 games, ParetoQ, QUIC", rate(pareto, many + "11"), *overlap)
+    yield Row("1,024 games, ParetoQ, QUIC, 40-round episodes", rate(pareto, even + "41"), *overlap)
+    yield Row("1,024 games, Python and LEWIS, QUIC", rate([EXEC, "lewis"], many + "3"), *zmq)
     yield Row("1 game, ParetoQ, in process", rate(pareto, "episodes = 2001", ONE), *ns3)
-    yield Row("50 games, ParetoQ, in process", rate(pareto, "games = 50\nepisodes = 61", ONE), *ns3)
-    yield Row(
-        "1,024 games, ParetoQ, in process", rate(pareto, "games = 1024\nepisodes = 11", ONE), *ns3
-    )
+    yield Row("50 games, ParetoQ, in process", rate(pareto, trained, ONE), *ns3)
+    yield Row("1,024 games, ParetoQ, in process", rate(pareto, many + "11", ONE), *ns3)
     yield Row("1 game, LEWIS, in process", rate(lewis, "episodes = 5001", ONE))
-    yield Row("1,024 games, LEWIS, in process", rate(lewis, "games = 1024\nepisodes = 30", ONE))
-    yield Row(
-        "50 games, NashQ, in process",
-        rate(["nash-q"] * 2, "games = 50\nepisodes = 61", ONE),
-        *script("OpenSpiel", "peer_openspiel.py"),
-    )
-    yield Row(
-        "1 game, LEWIS, all sensors moving, in process",
-        rate(lewis, "episodes = 10\n[movement]", ONE),
-        *ns3,
-    )
+    yield Row("1,024 games, LEWIS, in process", rate(lewis, many + "20", ONE))
+    spiel = script("OpenSpiel", "peer_openspiel.py")
+    yield Row("50 games, NashQ, in process", rate(nash, trained, ONE), *spiel)
+    moving = rate(lewis, "episodes = 10\n[movement]", ONE)
+    yield Row("1 game, LEWIS, all sensors moving, in process", moving, *ns3)
     yield Row(
         "Lemke-Howson, 4×4, checked", solver, *script("QuantEcon", "peer_quantecon_kernel.py")
     )
+    if peers:
+        rps = partial(peers.environment, "rps")
+        yield Row("PettingZoo steps", peers.environment, "rock-paper-scissors", rps)
+
+
+def conditions() -> Iterator[Row]:
+    pareto, trained = ["pareto-q"] * 2, "games = 50\nepisodes = 61"
+    lossy = "episodes = 61\nfault = [{ kind = 'peer-loss', rate = 0.3 }]"
+    yield Row(
+        "with: 30% peer loss, QUIC", rate(pareto, lossy), "none", rate(pareto, "episodes = 61")
+    )
+    for learner in ("lewis", "pareto-q"):
+        texts = [
+            scenario([learner] * 2, 30, f"games = {games}\nmax_rounds = 80") for games in (1024, 1)
+        ]
+        many, one = (partial(rate_with_delay, text) for text in texts)
+        yield Row(f"with: 20 ms round trips, {learner}, 1,024 games", many, "1 game", one)
+    text = scenario(pareto, 90, trained.replace("61", "301"))
+    watching, not_watching = (partial(watched_rate, text, is_open) for is_open in (True, False))
+    yield Row("with: an open watch page", watching, "closed", not_watching)
 
 
 def learners_and_games() -> Iterator[Row]:
@@ -138,7 +140,7 @@ def costs() -> Iterator[Row]:
     def extra(larger: str, smaller: str, of: str) -> float:
         return float(getattr(play(larger, ONE), of) - getattr(play(smaller, ONE), of))
 
-    def study(games: int, threads: int, of: str) -> Callable[[], float]:
+    def study(games: int, threads: int, of: str) -> Figure:
         text = scenario(["pareto-q"] * 2, 30, f"games = {games}\nepisodes = 6")
         return lambda: float(getattr(play(text, "--threads", str(threads), command="sweep"), of))
 
@@ -154,31 +156,42 @@ def costs() -> Iterator[Row]:
         "cost: ms for a tiny `run`",
         lambda: 1e3 * play(tiny).seconds,
         "ms for `python3 -c pass`",
-        lambda _: 1e3 * measure(sys.executable, "-c", "pass").seconds,
+        lambda: 1e3 * measure(sys.executable, "-c", "pass").seconds,
     )
     yield Row(
         "cost: ms more for 100,000 sensors",
         lambda: 1e3 * extra(field(100_000), field(100), "seconds"),
         "the same for 10,000",
-        lambda _: 1e3 * extra(field(10_000), field(100), "seconds"),
+        lambda: 1e3 * extra(field(10_000), field(100), "seconds"),
     )
     yield Row("cost: MB for 100,000 sensors", lambda: play(field(100_000), ONE).peak_bytes / 1e6)
     yield Row(
         "cost: kB a game, trained ParetoQ",
         lambda: extra(trained[0], trained[1], "peak_bytes") / 300e3,
     )
+
+    def long_run(episodes: int) -> Figure:
+        text = scenario(["pareto-q"] * 2, 30, f"episodes = {episodes}")
+        return lambda: play(text, ONE).peak_bytes / 1e6
+
+    yield Row("cost: MB for 10,000 episodes", long_run(10_000), "1,000", long_run(1000))
+    long, short = (cache(partial(load_trace, rows)) for rows in (10_000_000, 1_000_000))
+    yield Row(
+        "cost: s for a trace of 10 M rows", lambda: long().seconds, "1 M", lambda: short().seconds
+    )
+    yield Row("cost: MB for a trace of 10 M rows", lambda: long().peak_bytes / 1e6)
     yield Row("cost: % of play spent on checkpoints", checkpoint_share)
     yield Row(
         "cost: ms for a sweep on 1 thread",
         lambda: 1e3 * study(2000, 1, "seconds")(),
         "the same on 2",
-        lambda _: 1e3 * study(2000, 2, "seconds")(),
+        lambda: 1e3 * study(2000, 2, "seconds")(),
     )
     yield Row(
         "cost: MB for a sweep of 10,000 fields",
         lambda: study(10_000, 2, "peak_bytes")() / 1e6,
         "the same for 1,000",
-        lambda _: study(1000, 2, "peak_bytes")() / 1e6,
+        lambda: study(1000, 2, "peak_bytes")() / 1e6,
     )
 
 
@@ -200,18 +213,18 @@ def main() -> None:
     peers = Peers(arguments.peers.resolve(), ROOT / "target/peers") if arguments.peers else None
 
     print("| Work | Sinkward | Beside | Theirs | Ratio |\n|---|--:|---|--:|--:|")
-    for row in (*against_peers(), *learners_and_games(), *costs()):
+    for row in (*against_peers(peers), *conditions(), *learners_and_games(), *costs()):
         if arguments.words and not any(word in row.name for word in arguments.words):
             continue
         ours, theirs = [], []
         # In turns, so that both meet the same moods of the machine.
         for _ in range(arguments.repeats):
             ours.append(row.ours())
-            if row.theirs and peers:
-                theirs.append(row.theirs(peers))
+            if row.theirs:
+                theirs.append(row.theirs())
         own = statistics.median(ours)
         other = statistics.median(theirs) if theirs else None
-        beside = f"{row.peer} | {figure(other)} | {figure(own / other)}" if other else "| |"
+        beside = f"{row.beside} | {figure(other)} | {figure(own / other)}" if other else "| |"
         print(f"| {row.name} | {figure(own)} | {beside} |", flush=True)
 
 

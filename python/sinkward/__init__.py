@@ -21,7 +21,7 @@ Observations = dict[str, NDArray[np.int64]]
 Infos = dict[str, dict[str, Any]]
 
 
-class SinkwardEnv(ParallelEnv[str, NDArray[np.int64], int], EzPickle):
+class SinkwardEnv(ParallelEnv[str, NDArray[np.int64], Any], EzPickle):
     """One game of a scenario at a time, with an episode for each lifetime.
 
     `agents` names those that you play; the others keep the scenario's learners. `overrides` are
@@ -67,7 +67,7 @@ class SinkwardEnv(ParallelEnv[str, NDArray[np.int64], int], EzPickle):
         return observations, infos
 
     def step(
-        self, actions: dict[str, int]
+        self, actions: dict[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         names = self.agents
         seen, terminated, truncated = self._native.step([actions[name] for name in names])

@@ -4,9 +4,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from pettingzoo.test import parallel_api_test, parallel_seed_test
-
 import sinkward
+from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 AF = 3
@@ -51,7 +50,8 @@ def test_it_plays_what_the_command_line_plays(tmp_path):
 
 
 def test_faults_hide_the_peer_and_the_reward():
-    faults = "{ kind = 'peer-cut', from = 2, until = 4 }, { kind = 'agent-cut', agent = 'a', from = 6, until = 7 }"
+    faults = "{ kind = 'peer-cut', from = 2, until = 4 },"
+    faults += "{ kind = 'agent-cut', agent = 'a', from = 6, until = 7 }"
     env = sinkward.parallel_env(overrides=["max_rounds=9", f"fault=[{faults}]"])
     observations, rewards = episode(env)
     assert observations[:3] == [[0, 10, 0, 10], [AF + 1, 10, AF + 1, 10], [AF + 1, 10, 0, 0]]

@@ -8,7 +8,10 @@ FORMULA = "=1+1"
 SCENARIO = f"""
 games = 6
 episodes = 4
-agent = [{{ name = '{MARKUP}', learner = 'pareto-q' }}, {{ name = '{FORMULA}', learner = 'pareto-q' }}]
+agent = [
+    {{ name = '{MARKUP}', learner = 'pareto-q' }},
+    {{ name = '{FORMULA}', learner = 'pareto-q' }},
+]
 fault = [{{ kind = 'peer-loss', rate = 0.5, from = 50, until = 100 }}]
 """
 AXES = f"""
@@ -20,7 +23,10 @@ values = [0, 0.5]
 
 [[axis]]
 name = 'line_up'
-case = [{{ label = '{MARKUP}', learners = ['lewis'] }}, {{ label = '{FORMULA}', learners = ['pact', 'lewis'] }}]
+case = [
+    {{ label = '{MARKUP}', learners = ['lewis'] }},
+    {{ label = '{FORMULA}', learners = ['pact', 'nash-q'] }},
+]
 """
 
 

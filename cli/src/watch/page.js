@@ -49,10 +49,10 @@ function offer(list, values) {
   return true;
 }
 
-function showControls({ view, state, is_paused, pace, games, episodes }) {
+function showControls({ view, state, is_paused, pace, games }) {
   setText(byId("state"), state);
   setText(byId("pause"), is_paused ? "Resume" : "Pause");
-  setText(byId("clock"), `episode ${view.episode} of 0–${episodes - 1} (${view.phase.toLowerCase()}), round ${view.round}`);
+  setText(byId("clock"), `episode ${view.episode} (${view.phase.toLowerCase()}), round ${view.round}`);
   byId("game").max = games - 1;
   const [speed, wanted] = [byId("speed"), String(pace ?? "")];
   if (![...speed.options].some((option) => option.value === wanted)) speed.add(new Option(`${wanted} rounds/s`, wanted));

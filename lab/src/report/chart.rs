@@ -77,7 +77,7 @@ fn tick(value: f64) -> String {
 pub(super) fn range(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     let (low, high) =
         Some(extremes(values)).filter(|(low, high)| low <= high).unwrap_or((0.0, 1.0));
-    let margin = if high - low > 1e-9 * high.abs() {
+    let margin = if high - low > 1e-3 * high.abs() {
         0.04 * (high - low)
     } else {
         0.05 * high.abs().max(1e-3)
