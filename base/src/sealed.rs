@@ -57,7 +57,10 @@ impl Format {
 
 /// A value as the bytes of a body.
 pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
-    Ok(bincode::serde::encode_to_vec(value, bincode::config::standard())?)
+    let mut bytes = bincode::serde::encode_to_vec(value, bincode::config::standard())?;
+    // A checkpoint holds one of these for every game at once.
+    bytes.shrink_to_fit();
+    Ok(bytes)
 }
 
 /// The value that [`encode`] wrote.

@@ -67,6 +67,9 @@ impl Rogue {
     }
 }
 
+/// The bytes to send, given the epoch.
+type Offence<'a> = &'a dyn Fn(u32) -> Vec<u8>;
+
 fn reply(epoch: u32, step: u64, action: u8) -> Vec<u8> {
     let reply = Reply { epoch, step, actions: vec![action; 3], ..Reply::default() };
     frame::encode(&ToCoordinator::Reply(reply)).unwrap().into()
@@ -85,7 +88,7 @@ fn each_offence_ends_the_link_with_a_reason_and_the_true_agent_finishes_the_run(
     let (coordinator, a) = (sandbox.coordinator(""), sandbox.agent("a"));
     for to_peer in [false, true] {
         let message = if to_peer { announcement } else { reply };
-        let offences: [(&dyn Fn(u32) -> Vec<u8>, &str); 5] = [
+        let offences: [(Offence, &str); 5] = [
             (&|_| vec![3, 0, 0, 0, 255, 255, 255], "malformed"),
             (&|_| u32::MAX.to_le_bytes().into(), "past the limit"),
             (&|epoch| message(epoch, 0, 9), "illegal action"),

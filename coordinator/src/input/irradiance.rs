@@ -30,8 +30,8 @@ impl Irradiance {
     }
 }
 
-/// Reads the column named `column`. The first column is the time, or the first two are a date and
-/// a time of day. Negative readings, which sensors give at night, count as 0.
+/// Reads the column named `column`. The time is the first column that is named so, or else the
+/// first; a time of day may follow a date. Negative readings, which come at night, count as 0.
 pub fn read(source: Source, column: &str, max_gap: Option<f64>) -> Result<Irradiance> {
     let mut rows = Rows::new(source)?;
     let is_wanted = |cell: &str| cell.to_lowercase() == column.trim().to_lowercase();
@@ -44,7 +44,11 @@ pub fn read(source: Source, column: &str, max_gap: Option<f64>) -> Result<Irradi
             .error(header.line, problem.map(|problem| problem.message).unwrap_or_default()));
     };
     let place = header.cells().position(is_wanted).unwrap_or_default();
-    let first = header.cells().position(|cell| !cell.is_empty()).unwrap_or_default();
+    let is_time = |cell: &str| {
+        ["date", "day", "time", "second"].iter().any(|word| cell.to_lowercase().contains(word))
+    };
+    let first_other = || header.cells().position(|cell| !cell.is_empty() && !is_wanted(cell));
+    let first = header.cells().position(is_time).or_else(first_other).unwrap_or_default();
     let (mut stamps, mut readings, mut row) = (Vec::new(), Vec::new(), Row::default());
     while rows.next(&mut row)? {
         rows.check_width(&row, header.len())?;

@@ -53,5 +53,13 @@ pub(super) fn period(
     }
     let (first, last) =
         (times.clone().next().unwrap_or_default(), times.last().unwrap_or_default());
+    // Spreadsheets count days since 1900, in steps that are no round share of a second.
+    let milliseconds = usual * 1e3;
+    let is_odd_step = usual < 1.0 && (milliseconds - milliseconds.round()).abs() > 1e-3;
+    if (30_000.0..80_000.0).contains(&first.0) && is_odd_step {
+        let message =
+            "these times look like a spreadsheet's days; save them as dates, or as seconds from 0";
+        return Err(source.error(first.1, message));
+    }
     Ok(last.0 - first.0 + usual)
 }
