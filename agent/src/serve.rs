@@ -11,6 +11,8 @@ use tracing::{info, warn};
 
 /// Of two agents the first dials at once, and the second after this, in case only it can reach.
 const SECOND_DIAL: Duration = Duration::from_millis(500);
+/// And this much later for each peer, since many handshakes on one machine take their time.
+const SECOND_DIAL_A_PEER: Duration = Duration::from_millis(100);
 /// The pause before calling a lost coordinator, so that being dropped does not become a busy loop.
 const REDIAL: Duration = Duration::from_millis(100);
 /// How long a wait lasts before it is mentioned, and how often it is mentioned again.
@@ -309,8 +311,8 @@ impl Driver<'_> {
         self.epoch = Some(epoch);
         self.net.enter_epoch(epoch);
         let me = self.agent.setting().map_or(0, Setting::me);
-        let second_dial =
-            self.peer_deadline.map_or(SECOND_DIAL, |deadline| SECOND_DIAL.min(deadline / 2));
+        let second_dial = (SECOND_DIAL + SECOND_DIAL_A_PEER * peers.len() as u32)
+            .min(self.peer_deadline.map_or(Duration::MAX, |deadline| deadline / 2));
         for (peer, address) in peers {
             let delay = if me < peer { Duration::ZERO } else { second_dial };
             let dial = self.net.dial(self.party(peer), address, Purpose::Peers { epoch }, delay);

@@ -175,6 +175,11 @@ fn reword(message: &str) -> String {
     }
 }
 
+/// What an agent without a name is called: a to z, then aa, bb and so on.
+pub fn letter_name(index: usize) -> String {
+    String::from(char::from(b'a' + (index % 26) as u8)).repeat(1 + index / 26)
+}
+
 fn assign(
     target: &mut Value,
     keys: &[&str],
@@ -196,8 +201,11 @@ fn assign(
             vec![(key.to_owned(), table.entry(key).or_insert_with(|| Table::new().into()))]
         }
         Value::Array(list) => {
-            let is_named = |entry: &Value| entry.get("name").and_then(Value::as_str) == Some(key);
-            let place = list.iter().position(is_named).or(key.parse().ok());
+            let is_named = |(index, entry): (usize, &Value)| match entry.get("name") {
+                Some(name) => name.as_str() == Some(key),
+                None => path == &["agent"] && letter_name(index) == key,
+            };
+            let place = list.iter().enumerate().position(is_named).or(key.parse().ok());
             let entries = list.iter_mut().enumerate();
             let chosen = entries.filter(|(index, _)| key == "*" || Some(*index) == place);
             chosen.map(|(index, entry)| (index.to_string(), entry)).collect()
@@ -206,7 +214,9 @@ fn assign(
     };
     if children.is_empty() {
         let list = path.join(".");
-        return Err(format!("{list} has no entry {key:?}; give a name, an index from 0, or *"));
+        return Err(format!(
+            "{list} has no entry {key:?}; add one, or give a name, an index from 0, or *"
+        ));
     }
     for (key, child) in children {
         path.push(key);

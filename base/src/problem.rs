@@ -15,6 +15,13 @@ impl Display for BadInput {
 
 impl std::error::Error for BadInput {}
 
+impl BadInput {
+    /// Whether an error, or any of its causes, is the user's input.
+    pub fn is_behind(error: &anyhow::Error) -> bool {
+        error.chain().any(|cause| cause.is::<Self>())
+    }
+}
+
 /// Makes an `anyhow::Error` of [`BadInput`] from a format string.
 #[macro_export]
 macro_rules! bad_input {

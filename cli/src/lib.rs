@@ -30,5 +30,5 @@ pub fn main(registry: &Registry) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     logging::fatal(&error, arguments.log_format);
-    ExitCode::from(if error.chain().any(|cause| cause.is::<BadInput>()) { 2 } else { 1 })
+    ExitCode::from(if BadInput::is_behind(&error) { 2 } else { 1 })
 }

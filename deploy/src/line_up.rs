@@ -1,11 +1,13 @@
 //! A scenario with its learners checked: the one place where both sides meet before a run.
 
 use crate::agent_file::AgentFile;
+use crate::deployment::REMOTE_LEARNER;
 use crate::party::{check_address, listen};
 use anyhow::Result;
 use sinkward_agent::{AgentSettings, Registry, exec, registry};
 use sinkward_base::Problem;
 use sinkward_base::document::Document;
+use sinkward_base::problem::require;
 use sinkward_coordinator::Plan;
 use std::path::Path;
 use std::sync::Arc;
@@ -52,6 +54,9 @@ fn settings(
     registry: &Registry,
 ) -> Result<AgentSettings, Problem> {
     let mut file = AgentFile::of(plan, agent, "");
+    require("learner", file.learner.as_str() != Some(REMOTE_LEARNER), || {
+        "in a deployment only the agent knows its learner; name one, as with --set 'agent.*.learner=lewis'".into()
+    })?;
     listen(file.listen.as_ref())?;
     file.advertise.iter().try_for_each(|address| check_address("advertise", address))?;
     let original = plan.inputs.iter().find(|input| Some(&input.copy) == file.start_from.as_ref());

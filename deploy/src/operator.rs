@@ -5,6 +5,7 @@ use crate::party::{AddressFile, OPERATOR_FILE, check_address, read_credentials};
 use anyhow::{Result, anyhow, bail};
 use serde::de::DeserializeOwned;
 use sinkward_base::bad_input;
+use sinkward_coordinator::run::folder::SUMMARY;
 use sinkward_protocol::net::{Event, Greeting, LinkId, Listen, Net, Purpose};
 use sinkward_protocol::{Answer, Command, Party, frame};
 use std::path::Path;
@@ -65,6 +66,12 @@ pub fn command<T: DeserializeOwned>(
     let found = [folder.to_owned(), folder.join(home(&Party::Operator))]
         .into_iter()
         .find(|folder| folder.join(OPERATOR_FILE).exists());
+    if found.is_none() && folder.join(SUMMARY).exists() {
+        return Err(bad_input!(
+            "the run in {} is not playing as processes here: it has ended, stopped, or is --in-process",
+            folder.display()
+        ));
+    }
     let folder = found.ok_or_else(|| {
         bad_input!("{} holds no operator's folder; give DIR/operator of a deployment, or the folder of a `run` that is playing as processes", folder.display())
     })?;

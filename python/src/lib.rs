@@ -16,7 +16,7 @@ struct Native(Mutex<Environment>);
 
 fn raised(error: anyhow::Error) -> PyErr {
     let message = format!("{error:#}");
-    if error.chain().any(|cause| cause.is::<BadInput>()) {
+    if BadInput::is_behind(&error) {
         PyValueError::new_err(message)
     } else {
         PyRuntimeError::new_err(message)

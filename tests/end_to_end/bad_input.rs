@@ -63,3 +63,11 @@ fn a_scenario_saved_on_windows_plays_like_a_clean_one() {
         assert_eq!(sandbox.digest(name), sandbox.plain_digest());
     }
 }
+
+#[test]
+fn set_reaches_an_agents_default_name_and_learner() {
+    let sandbox = Sandbox::with("agent = [{}, { learner = { kind = 'lewis', epsilon = 0 } }]");
+    sandbox.write("bare.toml", "agent = [{}, {}]");
+    sandbox.run("sinkward run bare.toml --in-process --out set --set agent.b.learner.epsilon=0");
+    assert_eq!(sandbox.digest("set"), sandbox.plain_digest());
+}

@@ -6,8 +6,8 @@ use std::net::TcpStream;
 
 #[test]
 fn faults_added_and_healed_live_are_recorded_and_play_again_from_their_text() {
-    let scenario = PAIR.split("fault =").next().unwrap();
-    let sandbox = Sandbox::with(scenario);
+    let scenario = PAIR.split("fault =").next().unwrap().replace("horizon", "first-death");
+    let sandbox = Sandbox::with(&scenario);
     let run = sandbox.start("sinkward run scenario.toml --out run --pace 100");
     sandbox.wait_for_round("run", 1);
     assert_has(&sandbox.run("sinkward fault add run peer-cut between=a,b"), "Added fault 1");
@@ -17,6 +17,8 @@ fn faults_added_and_healed_live_are_recorded_and_play_again_from_their_text() {
     assert_has_all(&status, &["a → b: lost", "pareto-q", " ms", "in force"]);
     assert_has(&sandbox.run("sinkward fault heal run 1"), "Healed fault 1");
     assert_has(&sandbox.run("sinkward fault list run"), "healed");
+    sandbox.run("sinkward fault add run sensor-down sensor=a:3 from=100");
+    assert_has(&sandbox.run("sinkward fault list run"), "to come");
     let text = sandbox.run("sinkward fault list run --toml");
 
     // Faults outlive the process that was told of them.
@@ -27,6 +29,8 @@ fn faults_added_and_healed_live_are_recorded_and_play_again_from_their_text() {
     sandbox.write("again.toml", format!("{scenario}{text}"));
     sandbox.run("sinkward run again.toml --in-process --out again");
     assert_eq!(sandbox.digest("again"), sandbox.digest("run"));
+    assert_eq!(sandbox.read("again/results.csv"), sandbox.read("run/results.csv"));
+    assert_has(&sandbox.fails("sinkward status run", 2), "is not playing");
 }
 
 fn request(address: &str, line: &str, headers: &str, body: &str) -> String {

@@ -99,3 +99,16 @@ fn the_python_template_plays_everywhere_and_check_learner_catches_its_mistakes()
         sandbox.write("mine.py", &sound);
     }
 }
+
+#[test]
+fn a_negotiation_without_end_is_an_error() {
+    let talkative = STEADY
+        .replace("[3]", r#"[3], "say": ["more"]"#)
+        .replace("round\"'*", "round\"'* | *remarks*");
+    let flags = "--set agent.a.learner.dialect=chat --set 'agent.b.learner={ kind = \"exec\", command = [\"sh\", \"mine.sh\"], dialect = \"chat\" }'";
+    assert_has(
+        &with_script(&talkative)
+            .fails(&format!("sinkward run scenario.toml --in-process {flags}"), 1),
+        "`say`",
+    );
+}

@@ -42,7 +42,8 @@ fn a_sweeps_shards_merge() {
 fn a_deployments_settings_play() {
     let sandbox = copy_of("deployment");
     sandbox.run("cp stored/coordinator/scenario.toml .");
-    sandbox.edit("scenario.toml", "\"remote\"", "\"pareto-q\"");
+    let learners = sandbox.read("scenario.toml").replacen("remote", "pareto-q", 1);
+    sandbox.write("scenario.toml", learners.replace("remote", "nash-q"));
     // Keys are plain PEM, and none is kept in the repository.
     let address = sandbox.deploy();
     sandbox.run("cp -R stored/. site");

@@ -34,6 +34,8 @@ pub(super) struct RoundLine {
     step: u64,
     /// Games that have lost their memory, each with a new seed.
     pub forget: Vec<(u32, u32)>,
+    /// Games that have ended. Their answers are not played.
+    over: Vec<u32>,
     pub game: Vec<u32>,
     episode: Vec<u32>,
     round: Vec<u32>,
@@ -67,6 +69,7 @@ struct HeardEntry {
 impl RoundLine {
     pub fn add(&mut self, game: u32, seen: &Observation, profile: &Profile, draw: f32) {
         self.step = seen.clock.step;
+        self.over.extend((seen.clock.phase == Phase::Over).then_some(game));
         self.game.push(game);
         self.episode.push(seen.clock.episode);
         self.round.push(seen.clock.round);

@@ -14,6 +14,9 @@ use sinkward_base::Stream;
 use sinkward_protocol::{Profile, Setting};
 use std::collections::BTreeMap;
 
+/// A learner that says something in every answer would otherwise never finish a round.
+const MAX_EXCHANGES: u32 = 1000;
+
 pub(super) struct ExecTeam {
     exec: Exec,
     profile: Profile,
@@ -28,6 +31,7 @@ pub(super) struct ExecTeam {
     restored: Option<Vec<Value>>,
     round: RoundLine,
     remarks: RemarksLine,
+    exchanges: u32,
     /// By game: its latest decision, and what it has to say.
     answers: Vec<(Decision, Option<String>)>,
     beliefs: BTreeMap<u32, Value>,
@@ -48,6 +52,7 @@ impl ExecTeam {
             restored: None,
             round: RoundLine::default(),
             remarks: RemarksLine::default(),
+            exchanges: 0,
             beliefs: BTreeMap::new(),
         }
     }
@@ -155,6 +160,13 @@ impl Team for ExecTeam {
         let (round, remarks) = (std::mem::take(&mut self.round), std::mem::take(&mut self.remarks));
         if !round.game.is_empty() || !round.forget.is_empty() {
             self.choose(&round.game, &Question::Round(&round))?;
+        }
+        self.exchanges = if remarks.game.is_empty() { 0 } else { self.exchanges + 1 };
+        if self.exchanges > MAX_EXCHANGES {
+            let what = format!(
+                "still has a `say` after {MAX_EXCHANGES} exchanges; leave it out to end a negotiation"
+            );
+            return Err(self.child()?.fail(&what));
         }
         if !remarks.game.is_empty() {
             self.choose(&remarks.game, &Question::Remarks(&remarks))?;

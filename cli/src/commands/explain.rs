@@ -38,6 +38,12 @@ impl Explain {
                 self.folder.display()
             ));
         }
+        if ![LEARNED_FILE, DECISIONS_FILE].iter().any(|file| self.folder.join(file).exists()) {
+            return Err(bad_input!(
+                "{} holds no agent's results; give RUN/agents/NAME, or FOLDER/runs/ID of a deployed agent",
+                self.folder.display()
+            ));
+        }
         match self.round {
             Some(round) => say(describe(&self.find(round)?)),
             None => {

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use sinkward_base::bad_input;
 use sinkward_base::document::loose_value;
 use sinkward_base::figures::{number, percent};
-use sinkward_coordinator::fault::FaultSpec;
+use sinkward_coordinator::fault::{FaultClock, FaultSpec};
 use sinkward_coordinator::run::{AgentHealth, Health};
 use sinkward_coordinator::world::GameView;
 use sinkward_deploy::operator;
@@ -89,6 +89,7 @@ fn fault_table(health: &Health) -> String {
     let state = |spec: &FaultSpec| match spec.healed {
         Some(_) => "healed",
         None if spec.is_past(health.step) => "over",
+        None if spec.clock == FaultClock::Run && spec.from > health.step + 1 => "to come",
         None => "in force",
     };
     let rows = (1..)

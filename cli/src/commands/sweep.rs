@@ -8,7 +8,7 @@ use clap::Args;
 use sinkward_agent::Registry;
 use sinkward_base::document::Document;
 use sinkward_base::problem::find;
-use sinkward_base::{bad_input, files};
+use sinkward_base::{BadInput, bad_input, files};
 use sinkward_lab::report;
 use sinkward_lab::reproduce::{self, STUDIES, THEORY};
 use sinkward_lab::study::{self, Shard, Study, SweepOptions};
@@ -99,10 +99,10 @@ impl Sweep {
             return say(format_args!("Submit it with: sh {}", script.display()));
         }
         let swept = self.work.sweep(&study, &out, self.shard, stop_flag()?, registry);
-        swept.inspect_err(|_| {
-            _ = out.join(study::MANIFEST).exists().then(|| {
-                tracing::warn!("finished parts are kept; go on with --out {}", out.display())
-            })
+        swept.inspect_err(|error| {
+            if !BadInput::is_behind(error) && out.join(study::MANIFEST).exists() {
+                tracing::warn!("finished parts are kept; go on with --out {}", out.display());
+            }
         })?;
         match self.shard {
             Some(shard) => say(format_args!(

@@ -102,6 +102,12 @@ fn outcome(summary: &Summary, results: &Results) -> String {
             None => " (all-DD is not compared: this medium or battery changes, or play goes on past a death)".into(),
         };
     }
+    if results.cut_short > 0 {
+        text += &format!(
+            "\n          max_rounds cut {} short",
+            counted(results.cut_short as u64, "game")
+        );
+    }
     text
 }
 

@@ -3,7 +3,7 @@
 mod spec;
 mod weather;
 
-pub use spec::{FaultKind, FaultSpec};
+pub use spec::{FaultClock, FaultKind, FaultSpec};
 pub(crate) use weather::{Moment, Weather};
 
 use crate::medium::RadioFault;
@@ -52,7 +52,7 @@ impl Fault {
     #[inline]
     fn is_due(&self, now: Moment) -> bool {
         let FaultSpec { from, until, every, phase, clock, healed, .. } = self.spec;
-        let time = if clock == spec::FaultClock::Run { now.step } else { now.round.into() };
+        let time = if clock == FaultClock::Run { now.step } else { now.round.into() };
         let in_phase = phase.is_none_or(|phase| {
             (phase == spec::FaultPhase::Training) == (now.phase == Phase::Training)
         });

@@ -1,6 +1,6 @@
 //! One column of an irradiance table, in W/m².
 
-use super::rows::{Row, Rows, Source};
+use super::rows::{Row, Rows, Source, number};
 use super::times;
 use anyhow::Result;
 use jiff::civil::{Date, Time};
@@ -49,6 +49,15 @@ pub fn read(source: Source, column: &str, max_gap: Option<f64>) -> Result<Irradi
     };
     let first_other = || header.cells().position(|cell| !cell.is_empty() && !is_wanted(cell));
     let first = header.cells().position(is_time).or_else(first_other).unwrap_or_default();
+    if ["kw", "mw", "wh", "j/m"].iter().any(|unit| column.to_lowercase().contains(unit)) {
+        return Err(rows.source.error(
+            header.line,
+            format_args!("{column:?} is in another unit; use a column of W/m²"),
+        ));
+    }
+    if rows.sample.iter().any(|row| !row.is_comment && number(row.cell(first)).is_some()) {
+        times::check_unit(&rows.source, &header, first)?;
+    }
     let (mut stamps, mut readings, mut row) = (Vec::new(), Vec::new(), Row::default());
     while rows.next(&mut row)? {
         rows.check_width(&row, header.len())?;
@@ -147,6 +156,9 @@ fn civil(stamp: &str, order: &str) -> Option<f64> {
     let date =
         Date::strptime(if slashed.find('/') == Some(4) { "%Y/%m/%d" } else { order }, slashed)
             .ok()?;
+    // Weather files stamp a day's last hour 24:00.
+    let (date, time) =
+        if time == "24:00" { (date.tomorrow().ok()?, "00:00") } else { (date, time) };
     let time = ["%H:%M", "%H:%M:%S%.f", "%I:%M %p", "%I:%M:%S %p"]
         .iter()
         .find_map(|format| Time::strptime(format, time).ok())?;

@@ -259,7 +259,7 @@ fn mote(
     let place = |wanted| columns.iter().position(|&column| column == wanted);
     let measure =
         |column, what| place(column).map(|place| rows.number(row, place, what)).transpose();
-    let id = place(Column::Id).map_or((index + 1).to_string(), |place| row.cell(place).into());
+    let id = place(Column::Id).map_or((index + 1).to_string(), |place| row.id(place).into());
     if id.is_empty() {
         return Err(rows.source.error(row.line, "the id is missing; fill it in or remove the row"));
     }

@@ -95,17 +95,7 @@ pub fn read(source: Source, options: &Options) -> Result<LinkTrace> {
     let [time, from, to, ratio] =
         header.as_ref().map_or([0, 1, 2, 3], |row| columns_of(row).map(Option::unwrap_or_default));
     let channel = header.as_ref().and_then(|row| column(row, &["channel"]));
-    if let Some(header) = &header
-        && let (words, unit) = header_words(header.cell(time))
-        && words
-            .iter()
-            .chain([&unit])
-            .any(|word| ["ms", "us", "ns", "min", "minutes", "h", "hours"].contains(&&**word))
-    {
-        return Err(rows
-            .source
-            .error(header.line, "time is in another unit; convert it to seconds"));
-    }
+    header.iter().try_for_each(|header| times::check_unit(&rows.source, header, time))?;
 
     let mut ids = Numbering::of(options.ids.unwrap_or_default().to_vec());
     let id_limit = options.ids.map_or(MAX_SENSORS, <[String]>::len);
@@ -129,7 +119,7 @@ pub fn read(source: Source, options: &Options) -> Result<LinkTrace> {
                 "the delivery ratio is {ratio}; give a share from 0 to 1, not a percentage"
             )));
         }
-        let mut node = |column| match row.cell(column) {
+        let mut node = |column| match row.id(column) {
             "" => Err(refuse("an id is missing; fill it in or remove the row")),
             id => ids.index(id, id_limit).ok_or_else(|| match options.ids {
                 Some(_) => refuse(&format!(
@@ -162,10 +152,12 @@ pub fn read(source: Source, options: &Options) -> Result<LinkTrace> {
     }
 
     sort(&mut changes);
+    // A survey is on other channels for most of its time.
+    let of_channel = (is_k7 && wanted.is_some()).then_some(f64::INFINITY);
     let period = times::period(
         &rows.source,
         changes.iter().map(|change| (change.seconds, change.line())),
-        options.max_gap,
+        options.max_gap.or(of_channel),
     )?;
     let mut trace = LinkTrace {
         ids: ids.keys,

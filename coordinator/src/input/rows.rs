@@ -183,6 +183,12 @@ impl Row {
         self.ends.get(column).map_or("", |&end| &self.text[start..end])
     }
 
+    /// A cell as an id. Data frames write the id 7 as 7.0 once its column has had a blank.
+    pub fn id(&self, column: usize) -> &str {
+        let cell = self.cell(column);
+        cell.strip_suffix(".0").filter(|whole| whole.parse::<u64>().is_ok()).unwrap_or(cell)
+    }
+
     pub fn cells(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).map(|column| self.cell(column))
     }

@@ -1,6 +1,6 @@
 //! Times in a series: reading them, and checking that none are missing.
 
-use super::rows::{Source, number};
+use super::rows::{Row, Source, header_words, number};
 use anyhow::Result;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -11,7 +11,16 @@ const GAP: f64 = 3.0;
 /// Seconds, from a number or an ISO 8601 date and time. One without an offset is taken as UTC.
 pub(super) fn seconds(cell: &str) -> Option<f64> {
     if cell.as_bytes().get(4) != Some(&b'-') {
-        return number(cell).filter(|seconds| seconds.abs() < 1e15);
+        // Larger numbers are milliseconds, or dates written as 202001311430.
+        let compact = || {
+            ["%Y%m%d%H%M", "%Y%m%d%H%M%S"]
+                .iter()
+                .find_map(|format| DateTime::strptime(format, cell).ok())
+        };
+        return number(cell).filter(|seconds| seconds.abs() < 1e11).or_else(|| {
+            let time = compact().filter(|_| [12, 14].contains(&cell.len()))?;
+            Some(TimeZone::UTC.to_timestamp(time).ok()?.as_duration().as_secs_f64())
+        });
     }
     let has_offset = cell.get(11..).is_some_and(|time| time.contains(['Z', 'z', '+', '-']));
     let instant = match has_offset {
@@ -19,6 +28,19 @@ pub(super) fn seconds(cell: &str) -> Option<f64> {
         false => TimeZone::UTC.to_timestamp(cell.parse::<DateTime>().ok()?).ok()?,
     };
     Some(instant.as_duration().as_secs_f64())
+}
+
+/// Refuses a time column whose heading names a unit other than seconds.
+pub(super) fn check_unit(source: &Source, header: &Row, column: usize) -> Result<()> {
+    const UNITS: [&str; 13] = [
+        "ms", "us", "ns", "min", "minute", "minutes", "h", "hr", "hour", "hours", "day", "days",
+        "doy",
+    ];
+    let (words, unit) = header_words(header.cell(column));
+    if words.iter().chain([&unit]).any(|word| UNITS.contains(&&**word)) {
+        return Err(source.error(header.line, "time is in another unit; convert it to seconds, or to one column such as 2018-10-14 13:30"));
+    }
+    Ok(())
 }
 
 /// The length of a series, one usual step past its last time, from its sorted times and their
@@ -42,7 +64,7 @@ pub(super) fn period(
     let middle = (lengths.len() - 1) / 2;
     let usual = f64::from(*lengths.select_nth_unstable_by(middle, f32::total_cmp).1);
     if let Some((gap, line)) = steps().find(|step| step.0 > max_gap.unwrap_or(GAP * usual)) {
-        let remedy = "fill the gap, or raise max_gap to let the last values hold";
+        let remedy = "fill the gap, or let the last values hold: set max_gap, in seconds, beside the file's name";
         return Err(source.error(
             line,
             format_args!(

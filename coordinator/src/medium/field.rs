@@ -60,7 +60,7 @@ impl Field {
         }
         Err(bad_input!(
             "none of {draws} fields drawn for game {game} lets every sensor reach its sink, even with all forwarding; \
-             add sensors, lengthen radio.range, shrink field.size, or set field.placement = \"uniform\""
+             check the sinks and radio.loss, add sensors, lengthen radio.range, shrink field.size, or set field.placement = \"uniform\""
         ))
     }
 

@@ -1,6 +1,7 @@
 //! summary.json: what a run is, whether it is complete, and what it came to.
 
 use super::folder::SUMMARY;
+use crate::scenario::EndRule;
 use crate::world::{AgentResult, FaultReport, GameResult, Mishaps, OutcomeKind, Recoveries};
 use crate::{Plan, World};
 use anyhow::Result;
@@ -48,6 +49,8 @@ pub struct Interruption {
 pub struct Results {
     pub rounds: f64,
     pub all_defect_rounds: Option<f64>,
+    /// The games that `max_rounds` ended before their end of life.
+    pub cut_short: usize,
     pub cooperative: f64,
     pub defective: f64,
     pub other: f64,
@@ -131,6 +134,8 @@ impl Results {
         let mean = |value: &dyn Fn(&GameResult) -> Option<f64>| {
             games.iter().filter_map(value).collect::<Moments>().mean()
         };
+        let plan = world.plan();
+        let has_life = plan.site().is_some() && plan.scenario.end.when != EndRule::Horizon;
         let share = |kind| {
             games.iter().filter(|game| game.outcome == kind).count() as f64 / games.len() as f64
         };
@@ -182,6 +187,10 @@ impl Results {
         Self {
             rounds: mean(&|game| Some(game.rounds.into())).unwrap_or(0.0),
             all_defect_rounds: mean(&|game| game.all_defect_rounds.map(f64::from)),
+            cut_short: games
+                .iter()
+                .filter(|game| has_life && game.rounds >= plan.max_rounds)
+                .count(),
             cooperative: share(OutcomeKind::Cooperative),
             defective: share(OutcomeKind::Defective),
             other: share(OutcomeKind::Other),

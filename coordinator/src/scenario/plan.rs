@@ -1,12 +1,12 @@
 //! A scenario that has been checked, with its files read and its names resolved.
 
-use super::{GameKind, RadioPreset, Scenario, domains, only_keys, spelled};
+use super::{AgentSpec, GameKind, RadioPreset, Scenario, domains, only_keys, spelled};
 use crate::fault::{Fault, MAX_FAULTS};
 use crate::medium::Site;
 use crate::repeated::RepeatedGame;
 use anyhow::Result;
 use sinkward_base::Problem;
-use sinkward_base::document::Document;
+use sinkward_base::document::{Document, letter_name};
 use sinkward_base::problem::{find, positive, proper_fraction, require, within};
 use sinkward_protocol::{MAX_AGENTS, MAX_GAMES, Profile, Role, Setting, frame, table_size};
 use std::ops::Range;
@@ -103,6 +103,9 @@ impl Plan {
         });
         let mut fallbacks = Vec::new();
         for (index, (agent, role)) in scenario.agents.iter_mut().zip(&roles).enumerate() {
+            if let Some(learner) = agent.learner.as_table_mut() {
+                learner.entry("kind").or_insert(AgentSpec::default().learner);
+            }
             let named = agent
                 .fallback
                 .as_ref()
@@ -255,7 +258,7 @@ fn name_agents(scenario: &mut Scenario) -> Result<(), Problem> {
         let (earlier, rest) = scenario.agents.split_at_mut(index);
         let (name, key) = (&mut rest[0].name, format!("agent.{index}.name"));
         if name.is_empty() {
-            *name = String::from(char::from(b'a' + (index % 26) as u8)).repeat(1 + index / 26);
+            *name = letter_name(index);
         }
         let is_barred =
             |c: char| c.is_control() || ['/', '\\', char::REPLACEMENT_CHARACTER].contains(&c);

@@ -2,6 +2,7 @@
 
 use super::game::Game;
 use super::{Mishaps, OutcomeKind, Recoveries, Stage, World};
+use crate::fault::Fault;
 use serde::{Deserialize, Serialize};
 use sinkward_base::sheet::Text;
 use sinkward_protocol::Traffic;
@@ -98,7 +99,7 @@ impl World {
     }
 
     pub fn fault_reports(&self) -> Vec<FaultReport> {
-        let report = |(index, fault): (usize, &crate::fault::Fault)| {
+        let report = |(index, fault): (usize, &Fault)| {
             let histories = || self.games.iter().map(|game| game.state.weather.history(index));
             FaultReport {
                 number: index + 1,
@@ -135,6 +136,9 @@ fn result(game: &mut Game, stage: &Stage) -> GameResult {
     let (joint_action, since) =
         state.joints.most_played(state.round, roles).unwrap_or((state.joints.last.clone(), 0));
     let training_rounds = state.rounds_played.saturating_sub(state.round.into());
+    // A radio fault may have been added since the outlook was taken.
+    let all_defect =
+        game.outlook.all_defect.as_ref().filter(|_| !stage.faults.iter().any(Fault::is_radio));
     let agents = state.agents.iter().enumerate().map(|(agent, account)| {
         let (sums, mut all_mishaps) = (&account.episode, account.earlier_mishaps);
         all_mishaps += sums.mishaps;
@@ -142,11 +146,7 @@ fn result(game: &mut Game, stage: &Stage) -> GameResult {
         AgentResult {
             utility: sums.utility,
             discounted_payoff: (1.0 - stage.discounts[agent]) * sums.discounted,
-            all_defect_utility: game
-                .outlook
-                .all_defect
-                .as_ref()
-                .map(|(_, utilities)| utilities[agent]),
+            all_defect_utility: all_defect.map(|(_, utilities)| utilities[agent]),
             delivery_ratio: site.map(|_| sums.delivered as f64 / sums.made.max(1) as f64),
             energy_j: site.map(|_| sums.joules),
             sensors: site
@@ -168,7 +168,7 @@ fn result(game: &mut Game, stage: &Stage) -> GameResult {
         final_outcome: OutcomeKind::of(&state.joints.last, roles),
         joint_action,
         rounds_to_strategy: training_rounds + u64::from(since),
-        all_defect_rounds: game.outlook.all_defect.as_ref().map(|(rounds, _)| *rounds),
+        all_defect_rounds: all_defect.map(|(rounds, _)| *rounds),
         recoveries: state.recovery.totals,
         agents: agents.collect(),
     }

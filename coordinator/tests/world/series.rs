@@ -121,6 +121,8 @@ fn irradiance_is_summed_over_time_and_nights_count_as_nothing() {
         "Site 4\nwhen;global [w/m^2]\n2018-10-05 00:01;50\n2018-10-04 23:59;-7,5\n2018-10-05 00:00;100",
         "day\ttime\tGlobal [W/m^2]\n30.09.2018\t23:59\t0\n01.10.2018\t0:00\t100\n01.10.2018\t0:01\t50",
         "s,Global [W/m^2]\n0,-1\n60,100\n120,50",
+        "TIMESTAMP,Global [W/m^2]\n202001312359,-1\n202002010000,100\n202002010001,50",
+        "Date,Time,Global [W/m^2]\n01/31/2020,23:59,0\n01/31/2020,24:00,100\n02/01/2020,00:01,50",
         "Wind,Global [W/m^2],Time\n1,-1,0\n2,100,60\n3,50,120",
     ] {
         let sky = irradiance::read(source(text), "Global [W/m^2]", None).unwrap();
@@ -134,6 +136,9 @@ fn irradiance_is_summed_over_time_and_nights_count_as_nothing() {
     assert!(error("t,sunn\n0,1").contains("did you mean \"sunn\"?"));
     assert!(error("t,sun\n0,1\n60,1\n120,1\n900,1").starts_with("file:5: a gap of 780 s"));
     assert!(error("t,sun\n43983.5,1\n43983.500694,1").contains("a spreadsheet's days"));
+    assert!(error("hour,sun\n0,1\n1,1").contains("another unit"));
+    assert!(error("t,sun\n1577836800000,1").contains("write seconds"));
+    assert!(irradiance::read(source("t,kW/m2\n0,1"), "kW/m2", None).is_err());
     assert!(error("t,sun\n0,1\n60,-9999").starts_with("file:3: -9999 W/m² is no reading"));
     assert!(
         error("d,t,sun\n01/02/2018,23:59,1\n02/02/2018,00:00,1").contains("month or the day first")

@@ -17,5 +17,6 @@ pub use manifest::{AxisInfo, CellInfo, MANIFEST, Manifest};
 pub use measures::{MEASURES, Measure};
 pub use slurm::write_slurm_script;
 pub(crate) use statistics::interval_of;
+pub(crate) use sweep::shards_in;
 pub use sweep::{Shard, SweepOptions, merge, sweep};
 pub use tables::{CURVES, CurveLine, DIFFERENCES, DifferenceLine, GAMES, SUMMARY, SummaryLine};

@@ -140,7 +140,7 @@ pub fn sweep(
 }
 
 /// The shards' folders that `folder` is or holds.
-fn shards_in(folder: &Path) -> Vec<(Shard, PathBuf)> {
+pub(crate) fn shards_in(folder: &Path) -> Vec<(Shard, PathBuf)> {
     let inner = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut shards: Vec<_> = inner
         .chain([folder.into()])
@@ -154,12 +154,16 @@ fn shards_in(folder: &Path) -> Vec<(Shard, PathBuf)> {
 pub fn merge(out: &Path, others: &[PathBuf]) -> Result<Manifest> {
     let shards: Vec<_> =
         [out].into_iter().chain(others.iter().map(PathBuf::as_path)).flat_map(shards_in).collect();
-    let Some((Shard { count, .. }, first)) = shards.first().cloned() else {
-        return Err(bad_input!(
-            "no folder named shard-I-of-N is in {}; give the --out of `sinkward sweep --shard`",
-            out.display()
-        ));
+    let without = |folder: &Path| {
+        let name = folder.display();
+        bad_input!(
+            "no folder named shard-I-of-N is in {name}; give the --out of `sinkward sweep --shard`"
+        )
     };
+    if let Some(other) = others.iter().find(|other| shards_in(other).is_empty()) {
+        return Err(without(other));
+    }
+    let (Shard { count, .. }, first) = shards.first().cloned().ok_or_else(|| without(out))?;
     let manifest = Manifest::read(&first)?;
     for (shard, folder) in &shards {
         if shard.count != count || Manifest::read(folder)?.fingerprint != manifest.fingerprint {

@@ -30,6 +30,10 @@ use tracing::Instrument;
 const TICK: Duration = Duration::from_millis(50);
 /// How long a wait polls before it sleeps. Waking a core takes longer than a round on one machine.
 const POLLING: Duration = Duration::from_micros(100);
+/// Polling that takes this long has lost the core to other work, and a sleeper would get it back
+/// sooner. It then rests for a multiple of the time lost.
+const CROWDED: Duration = Duration::from_millis(1);
+const REST_FACTOR: u32 = 30;
 const KEEPER_PAUSE: Duration = Duration::from_millis(200);
 
 /// Something that happened on the network.
@@ -91,6 +95,7 @@ pub struct Net {
     links: HashMap<LinkId, Link>,
     /// Events found while sending.
     raised: VecDeque<Event>,
+    polls_from: Instant,
     _stops_keeper: std::sync::mpsc::Sender<()>,
 }
 
@@ -124,6 +129,7 @@ impl Net {
             inbox,
             links: HashMap::new(),
             raised: VecDeque::new(),
+            polls_from: Instant::now(),
             _stops_keeper,
         })
     }
@@ -195,12 +201,8 @@ impl Net {
         }
         loop {
             let inbound = self.runtime.block_on(async {
-                let began = Instant::now();
-                while self.inbox.is_empty() && began.elapsed() < POLLING {
-                    tokio::task::yield_now().await;
-                    if self.inbox.is_empty() {
-                        std::thread::yield_now();
-                    }
+                if self.inbox.is_empty() {
+                    poll_briefly(&self.inbox, &mut self.polls_from).await;
                 }
                 match deadline {
                     None => self.inbox.recv().await,
@@ -228,6 +230,22 @@ impl Net {
     pub fn shut(self, reason: &str) {
         self.links.values().for_each(|link| link.close(reason));
         self.runtime.block_on(async { tokio::time::sleep(Duration::from_millis(1)).await });
+    }
+}
+
+async fn poll_briefly(inbox: &mpsc::Receiver<Inbound>, polls_from: &mut Instant) {
+    let began = Instant::now();
+    let mut now = began;
+    while now >= *polls_from && now - began < POLLING {
+        tokio::task::yield_now().await;
+        if !inbox.is_empty() {
+            return;
+        }
+        std::thread::yield_now();
+        now = Instant::now();
+        if now - began > CROWDED {
+            *polls_from = now + (now - began).min(TICK) * REST_FACTOR;
+        }
     }
 }
 
