@@ -33,7 +33,7 @@ const POLLING: Duration = Duration::from_micros(100);
 /// Polling that takes this long has lost the core to other work, and a sleeper would get it back
 /// sooner. It then rests for a multiple of the time lost.
 const CROWDED: Duration = Duration::from_millis(1);
-const REST_FACTOR: u32 = 30;
+const REST_FACTOR: u32 = 100;
 const KEEPER_PAUSE: Duration = Duration::from_millis(200);
 
 /// Something that happened on the network.
