@@ -229,7 +229,10 @@ impl Net {
     /// Ends every link, telling the other sides why, without waiting for them to confirm.
     pub fn shut(self, reason: &str) {
         self.links.values().for_each(|link| link.close(reason));
-        self.runtime.block_on(async { tokio::time::sleep(Duration::from_millis(1)).await });
+        // The runtime looks at its timers after a few dozen tasks, so many links take more turns.
+        for _ in 0..=self.links.len() / 8 {
+            self.runtime.block_on(async { tokio::time::sleep(Duration::from_millis(1)).await });
+        }
     }
 }
 
