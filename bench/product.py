@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import shutil
 import subprocess
 import tempfile
@@ -28,13 +27,12 @@ class Measured:
 
 
 def measure(*command: str | Path) -> Measured:
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Measured(time.perf_counter() - start, usage.ru_maxrss * 1024, {})
+    # A child's peak starts from its parent's size, so the parent must be smaller than Python.
+    with tempfile.NamedTemporaryFile("r") as peak:
+        timed: list[str | Path] = ["time", "--format=%M", f"--output={peak.name}", *command]
+        start = time.perf_counter()
+        subprocess.run(timed, check=True, stdout=subprocess.DEVNULL)
+        return Measured(time.perf_counter() - start, int(peak.read()) * 1024, {})
 
 
 def scenario(learners: list[str], sensors: int | None = 90, keys: str = "") -> str:

@@ -19,11 +19,18 @@ pub fn write_kubernetes(deployment: &Path, options: &ContainerOptions) -> Result
     let mut objects = Vec::new();
     for container in &containers {
         let name = format!("{}-{}", options.name, container.name);
-        let labels = json!({ "app.kubernetes.io/name": "sinkward", "app.kubernetes.io/instance": options.name, "app.kubernetes.io/component": container.name });
-        let object = |version: &str, kind: &str, key: &str, body: Value| json!({ "apiVersion": version, "kind": kind, "metadata": { "name": name, "labels": labels }, key: body });
+        let labels = json!({
+            "app.kubernetes.io/name": "sinkward",
+            "app.kubernetes.io/instance": options.name,
+            "app.kubernetes.io/component": container.name,
+        });
+        let metadata = json!({ "name": name, "labels": labels });
+        let object = |version: &str, kind: &str, key: &str, body: Value| json!({ "apiVersion": version, "kind": kind, "metadata": metadata, key: body });
         let (data, items) = secret(&deployment.join(&container.folder))?;
         objects.push(object("v1", "Secret", "data", data));
-        objects.push(object("v1", "PersistentVolumeClaim", "spec", json!({ "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1Gi" } } })));
+        let size = json!({ "requests": { "storage": "1Gi" } });
+        let claim = json!({ "accessModes": ["ReadWriteOnce"], "resources": size });
+        objects.push(object("v1", "PersistentVolumeClaim", "spec", claim));
         let template =
             json!({ "metadata": { "labels": labels }, "spec": pod(container, &name, items) });
         objects.push(object("batch/v1", "Job", "spec", json!({ "backoffLimit": RESTARTS, "podReplacementPolicy": "Failed", "template": template })));

@@ -120,6 +120,7 @@ fn state(levels: Levels) -> u64 {
 impl<S> JointQ<S> {
     fn row_of(&self, memory: &mut Memory, levels: Levels) -> usize {
         let row = memory.table.row_of(state(levels));
+        memory.agreements.reserve_exact(memory.table.len() - memory.agreements.len());
         memory.agreements.resize(memory.table.len(), None);
         row
     }

@@ -51,7 +51,14 @@ impl Learners {
             let (about, (defaults, profile)) = (entry.about, (entry.defaults)());
             let parameters = about.parameters.iter().map(|(name, meaning)| json!({ "name": name, "default": defaults.get(*name), "meaning": meaning }));
             let (needs, parameters) = (needs(&profile), parameters.collect::<Vec<_>>());
-            listed.push(json!({ "name": about.name, "summary": about.summary, "source": about.source, "needs": needs, "discloses": about.discloses, "parameters": parameters }));
+            listed.push(json!({
+                "name": about.name,
+                "summary": about.summary,
+                "source": about.source,
+                "needs": needs,
+                "discloses": about.discloses,
+                "parameters": parameters,
+            }));
             let rows = about.parameters.iter().map(|(name, meaning)| {
                 [
                     format!("  {name}"),

@@ -7,6 +7,7 @@ use super::{Picojoules, Point, Site, Slot, picojoules};
 use crate::scenario::Placement;
 use anyhow::Result;
 use sinkward_base::{Stream, bad_input};
+use std::sync::Arc;
 
 /// Sensors placed, over all draws, before `connected` placement gives up.
 const MAX_PLACEMENTS: usize = 1_000_000;
@@ -18,7 +19,7 @@ pub struct Field {
     /// By place, the site's node that stands there. Empty if the site has no nodes.
     pub(super) nodes: Vec<Option<u32>>,
     /// By sensor.
-    pub capacities: Vec<Picojoules>,
+    pub capacities: Arc<[Picojoules]>,
     /// Fixes each link's shadowing.
     pub(super) shadow_seed: u64,
 }
@@ -84,7 +85,7 @@ impl Field {
         if site.nodes.is_empty() {
             nodes = Vec::new();
         }
-        Self { positions, nodes, capacities: Vec::new(), shadow_seed: 0 }
+        Self { positions, nodes, capacities: Arc::default(), shadow_seed: 0 }
     }
 
     fn size_batteries(&mut self, site: &Site, game: u32) {
@@ -94,7 +95,9 @@ impl Field {
             let usual = given.unwrap_or(site.capacities[usize::from(owner)]);
             picojoules(usual * (1.0 + site.battery.spread * (2.0 * random.unit() - 1.0))).max(1)
         };
-        self.capacities = site.owners.iter().enumerate().map(capacity).collect();
+        let own: Arc<[_]> = site.owners.iter().enumerate().map(capacity).collect();
+        let first = site.first_batteries.get_or_init(|| own.clone());
+        self.capacities = if own == *first { first.clone() } else { own };
     }
 
     pub(super) fn node(&self, place: usize) -> Option<usize> {

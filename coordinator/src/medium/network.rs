@@ -66,7 +66,7 @@ impl Network {
         if !site.stands_still() {
             motion.advance(site, &field, game, 0, 0);
         }
-        let batteries = Batteries { charges: field.capacities.clone(), harvested: 0 };
+        let batteries = Batteries { charges: field.capacities.to_vec(), harvested: 0 };
         let medium = Medium::new(site, &field, &motion, &batteries.charges, Vec::new(), routes)?;
         let mut network = Self {
             gauges: (0..site.agents())
@@ -201,7 +201,7 @@ impl Network {
             .0
             .drains
             .iter()
-            .zip(&self.field.capacities)
+            .zip(self.field.capacities.iter())
             .filter(|(drain, _)| **drain > 0);
         spending
             .map(|(&drain, &capacity)| (capacity as u64).div_ceil(drain as u64))
@@ -224,6 +224,7 @@ impl Network {
             self.medium.conducts.clear();
             self.medium.tolls.clear();
         }
+        self.medium.tolls.reserve_exact(1);
         self.medium.tolls.push((self.flow().expected(conduct), 0));
         self.medium.conducts.push(conduct);
         self.medium.tolls.len() - 1
@@ -397,7 +398,7 @@ impl Network {
                 .batteries
                 .charges
                 .iter()
-                .zip(capacities)
+                .zip(capacities.iter())
                 .all(|(charge, capacity)| (Picojoules::MIN / 2..=*capacity).contains(charge))
             && state.chains.len() == self.state.chains.len();
         ensure!(fits, "it holds another field");

@@ -11,6 +11,7 @@ use sinkward_base::Problem;
 use sinkward_base::problem::require;
 use sinkward_protocol::Role;
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 /// Bit 1 of an action's index asks the others to carry, and bit 0 forwards for them.
 pub const ACTIONS: [&str; 4] = ["DD", "DF", "AD", "AF"];
@@ -78,6 +79,8 @@ pub struct Site {
     /// By agent: its index in `sinks`, and its sensors' usual capacity.
     pub(crate) sink_of: Vec<usize>,
     pub(crate) capacities: Vec<f64>,
+    /// One field's capacities by sensor, which fields with the same ones share.
+    pub(super) first_batteries: OnceLock<Arc<[Picojoules]>>,
     /// The agent of each sensor, and where each domain starts.
     pub(super) owners: Vec<u8>,
     starts: Vec<usize>,
@@ -106,6 +109,7 @@ impl Site {
             sinks: Vec::new(),
             sink_of: Vec::new(),
             capacities: Vec::new(),
+            first_batteries: OnceLock::new(),
             owners: Vec::new(),
             starts: vec![0],
             trace: None,

@@ -4,6 +4,7 @@ mod archive;
 mod conductor;
 pub mod folder;
 mod health;
+mod live_faults;
 mod record;
 mod replay;
 mod rows;

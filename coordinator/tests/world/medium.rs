@@ -142,7 +142,7 @@ fn energy_is_conserved_with_retries_harvesting_and_deaths() {
                 .map(|share| (share.joules * 1e12).round() as i128)
                 .sum::<i128>();
         }
-        let capacities = network.field().capacities.clone();
+        let capacities = network.field().capacities.to_vec();
         let used: i128 = capacities
             .iter()
             .zip(network.charges())

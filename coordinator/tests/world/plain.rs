@@ -21,7 +21,7 @@ impl Plain {
             owners: agents().flat_map(|agent| site.domain(agent).map(move |_| agent)).collect(),
             sinks: agents().map(|agent| site.sink(agent)).collect(),
             range,
-            charges: field.capacities.clone(),
+            charges: field.capacities.to_vec(),
         }
     }
 

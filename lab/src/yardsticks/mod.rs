@@ -88,7 +88,7 @@ impl<'a> WholeGame<'a> {
                 .flat_map(|network| agents().map(|agent| counts(network, agent)))
                 .collect(),
             capacities: network
-                .map(|network| network.field().capacities.clone())
+                .map(|network| network.field().capacities.to_vec())
                 .unwrap_or_default(),
             max_rounds: plan.max_rounds,
             is_steady: plan.is_steady(),

@@ -1,0 +1,50 @@
+//! Adding and healing faults while a run plays.
+
+use super::Coordinator;
+use super::session::Stage;
+use crate::fault::{Fault, FaultSpec, MAX_FAULTS};
+use anyhow::Result;
+use sinkward_base::bad_input;
+
+impl Coordinator {
+    /// Adds a fault whose rounds count from the next, and returns its number. It is stored first.
+    pub fn add_fault(&mut self, spec: FaultSpec) -> Result<usize> {
+        let fault = Fault::new(&spec.starting_at(self.next_free_step()), self.world.plan())
+            .map_err(|problem| bad_input!("{problem}"))?;
+        let faults = [self.world.faults(), &[fault]].concat();
+        if faults.len() > MAX_FAULTS {
+            return Err(bad_input!("this is past the limit of {MAX_FAULTS} faults"));
+        }
+        self.store_faults(faults)?;
+        Ok(self.world.faults().len())
+    }
+
+    /// Ends one fault, or all, for good from the next round. Returns the numbers of those it ended.
+    pub fn heal(&mut self, number: Option<usize>) -> Result<Vec<usize>> {
+        let (mut faults, step) = (self.world.faults().to_vec(), self.next_free_step());
+        if let Some(number) = number.filter(|number| !(1..=faults.len()).contains(number)) {
+            return Err(bad_input!(
+                "there is no fault {number}; `sinkward fault list` shows their numbers"
+            ));
+        }
+        let is_meant = |(each, fault): &(usize, &mut Fault)| {
+            number.is_none_or(|number| number == *each)
+                && fault.spec.healed.is_none_or(|healed| healed > step)
+        };
+        let healed = (1..).zip(&mut faults).filter(is_meant).map(|(number, fault)| {
+            fault.spec.healed = Some(step);
+            number
+        });
+        let healed = healed.collect();
+        self.store_faults(faults).map(|()| healed)
+    }
+
+    fn store_faults(&mut self, faults: Vec<Fault>) -> Result<()> {
+        if matches!(self.stage, Stage::Ended | Stage::Done) {
+            return Err(bad_input!("the run is over"));
+        }
+        self.archive.as_mut().map(|archive| archive.write_faults(&faults)).transpose()?;
+        self.world.set_faults(faults);
+        Ok(())
+    }
+}
