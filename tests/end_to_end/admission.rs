@@ -72,7 +72,7 @@ fn wrong_certificates_and_versions_are_refused_and_the_run_is_undisturbed() {
     sandbox.write("expired/key.pem", expired.key);
     sandbox.write("expired/certificate.pem", expired.certificate);
 
-    let parties = [sandbox.coordinator("--pace 100"), sandbox.agent("a"), sandbox.agent("b")];
+    let parties = [sandbox.coordinator("--pace 40"), sandbox.agent("a"), sandbox.agent("b")];
     sandbox.wait_for_round("run", 1);
     let causes = [
         ("foreign", "another deployment"),

@@ -85,20 +85,18 @@ fn a_small_locked_down_image_plays_a_scenario() {
     assert_eq!(project.finish()["rounds_redone"], 0);
 }
 
-#[test]
-#[ignore = "needs Docker, and the image"]
-fn a_run_survives_a_killed_container_and_a_pulled_cable() {
-    let sandbox = Sandbox::with(PAIR);
-    let project = Project::up(&sandbox, 35);
-    let (a, b) = (project.container("agent-a"), project.container("agent-b"));
+/// Plays scenario.toml, of 1,000 rounds, while one agent is killed twice and another is unplugged.
+fn survive(sandbox: &Sandbox, killed: &str, unplugged: &str) {
+    let project = Project::up(sandbox, 35);
+    let (a, b) = (project.container(killed), project.container(unplugged));
     project.wait_for_round(50);
     // Docker takes its own `kill` for a wish that the container stay down.
     sandbox.run(&format!("docker kill {a}"));
     sandbox.run(&format!("docker start {a}"));
     project.wait_for_round(250);
-    signal(project.inspect("agent-a", "{{.State.Pid}}").parse().unwrap(), libc::SIGKILL);
+    signal(project.inspect(killed, "{{.State.Pid}}").parse().unwrap(), libc::SIGKILL);
     project.wait_for_round(450);
-    let network = project.inspect("agent-b", "{{.HostConfig.NetworkMode}}");
+    let network = project.inspect(unplugged, "{{.HostConfig.NetworkMode}}");
     sandbox.run(&format!("docker network disconnect {network} {b}"));
     std::thread::sleep(Duration::from_secs(10));
     sandbox.run(&format!("docker network connect {network} {b}"));
@@ -107,12 +105,20 @@ fn a_run_survives_a_killed_container_and_a_pulled_cable() {
 
 #[test]
 #[ignore = "needs Docker, and the image"]
-fn sixteen_agents_with_awkward_names_play_in_containers() {
+fn a_run_survives_a_killed_container_and_a_pulled_cable() {
+    survive(&Sandbox::with(PAIR), "agent-a", "agent-b");
+}
+
+#[test]
+#[ignore = "needs Docker, and the image"]
+fn so_do_sixteen_agents_with_awkward_names() {
     let names = ["$HOME", "a b", "a_b", "no", "é", "x: {y}", "#1", "${Z}"].map(String::from);
     let names = names.into_iter().chain((0..8).map(|number| format!("n{number}")));
-    let agent =
-        |name| format!("[[agent]]\nname = '{name}'\nsensors = 5\nlearner = 'tit-for-tat'\n");
-    let sandbox =
-        Sandbox::with(&format!("max_rounds = 100\n{}", names.map(agent).collect::<String>()));
-    Project::up(&sandbox, 1000).finish();
+    let agent = |(index, name): (usize, String)| {
+        let learner = ["random", "tit-for-tat"][index % 2];
+        format!("[[agent]]\nname = '{name}'\nsensors = 5\nlearner = '{learner}'\n")
+    };
+    let agents: String = names.enumerate().map(agent).collect();
+    let sandbox = Sandbox::with(&format!("max_rounds = 1000\nend.when = 'horizon'\n{agents}"));
+    survive(&sandbox, "agent-n1", "agent-n2");
 }

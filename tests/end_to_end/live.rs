@@ -8,7 +8,7 @@ use std::net::TcpStream;
 fn faults_added_and_healed_live_are_recorded_and_play_again_from_their_text() {
     let scenario = PAIR.split("fault =").next().unwrap().replace("horizon", "first-death");
     let sandbox = Sandbox::with(&scenario);
-    let run = sandbox.start("sinkward run scenario.toml --out run --pace 100");
+    let run = sandbox.start("sinkward run scenario.toml --out run --pace 25");
     sandbox.wait_for_round("run", 1);
     assert_has(&sandbox.run("sinkward fault add run peer-cut between=a,b"), "Added fault 1");
     assert_has(&sandbox.fails("sinkward fault add run peer-loss rate=7", 2), "rate");

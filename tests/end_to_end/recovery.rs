@@ -165,7 +165,8 @@ fn patience_ends_a_wait_by_naming_who_is_missing() {
 #[test]
 fn carry_on_plays_the_fallback_for_the_absent_and_replay_checks_the_record() {
     let recovery = "recovery.on_absence = 'carry-on'\nrecovery.round_deadline = '500ms'";
-    let sandbox = Sandbox::with(&format!("{recovery}{PAIR}"));
+    let sandbox =
+        Sandbox::with(&format!("{recovery}{}", PAIR.replace("episodes = 5", "episodes = 12")));
     let [coordinator, a, b] = start_all(&sandbox);
     sandbox.wait_for_round("run", 50);
     drop(b);
@@ -177,7 +178,7 @@ fn carry_on_plays_the_fallback_for_the_absent_and_replay_checks_the_record() {
             .as_u64()
             .unwrap()
     };
-    assert!((100..3000).contains(&absent(1)), "{}", absent(1));
+    assert!((100..7000).contains(&absent(1)), "{}", absent(1));
     assert_ne!(sandbox.digest("run"), sandbox.plain_digest());
     sandbox.run("sinkward replay run");
 
