@@ -8,6 +8,7 @@ pub mod identity;
 pub mod messages;
 pub mod net;
 pub mod setting;
+mod turns;
 
 pub use identity::{Credentials, Party};
 pub use messages::*;

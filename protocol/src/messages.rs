@@ -107,6 +107,7 @@ pub struct Round {
     /// No game goes on after this step.
     pub last: bool,
     /// The live games, ascending.
+    #[serde(with = "crate::turns")]
     pub turns: Vec<Turn>,
     /// Links into this agent that do not deliver at once.
     pub verdicts: Vec<Verdict>,
