@@ -1,14 +1,13 @@
 """A deployment on this machine, with a relay that delays every packet on every link."""
 
 import asyncio
-import json
 import socket
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from product import SINKWARD
+from product import SINKWARD, rate_of
 
 HOST = "127.0.0.1"
 ONE_WAY_SECONDS = 0.010
@@ -64,5 +63,4 @@ def rate_with_delay(text: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "scenario.toml").write_text(text)
         asyncio.run(deploy(folder))
-        summary = json.loads(Path(folder, "run/summary.json").read_text())
-        return float(summary["game_rounds"] / summary["play_seconds"])
+        return rate_of(Path(folder, "run"))

@@ -14,6 +14,11 @@ ROOT = Path(__file__).resolve().parent.parent
 SINKWARD = ROOT / "target/release/sinkward"
 
 
+def rate_in(summary: dict[str, float]) -> float:
+    """Game-rounds a second of play."""
+    return summary["game_rounds"] / summary["play_seconds"]
+
+
 @dataclass
 class Measured:
     seconds: float
@@ -22,8 +27,11 @@ class Measured:
 
     @property
     def rate(self) -> float:
-        """Game-rounds a second of play."""
-        return self.summary["game_rounds"] / self.summary["play_seconds"]
+        return rate_in(self.summary)
+
+
+def rate_of(run: Path) -> float:
+    return rate_in(json.loads((run / "summary.json").read_text()))
 
 
 def measure(*command: str | Path) -> Measured:
@@ -69,8 +77,7 @@ def watched_rate(text: str, is_open: bool) -> float:
                 while is_open:
                     ask(steer, b'{"look": 0}').read()
                     time.sleep(0.2)
-        summary = json.loads(Path(folder, "out/summary.json").read_text())
-        return float(summary["game_rounds"] / summary["play_seconds"])
+        return rate_of(Path(folder, "out"))
 
 
 def load_trace(rows: int) -> Measured:

@@ -79,10 +79,12 @@ impl Gauge {
     /// The level, if the lowest charge is at most `ceiling` and that is enough to tell it.
     pub fn level_below(&mut self, levels: u16, ceiling: Picojoules) -> Option<u16> {
         let level = (1..=self.full).contains(&self.floor).then(|| self.level(levels))?;
-        let is_certain = ceiling <= self.up_to;
-        // Otherwise the true level may be higher, and must not be remembered.
-        self.levels *= u16::from(is_certain);
-        is_certain.then_some(level)
+        if ceiling > self.up_to {
+            // The true level may be higher, so this one must not be remembered.
+            self.levels = 0;
+            return None;
+        }
+        Some(level)
     }
 
     /// ⌈(levels − 1) × lowest ÷ full⌉, just after a reading. It is 0 if all are dead.
