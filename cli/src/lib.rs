@@ -5,6 +5,7 @@
 mod arguments;
 mod commands;
 mod logging;
+mod signals;
 mod terminal;
 mod watch;
 
@@ -26,9 +27,7 @@ pub fn main(registry: &Registry) -> ExitCode {
     let arguments = arguments::Arguments::parse();
     logging::start(&arguments);
     let Err(error) = commands::run(arguments.command, registry) else { return ExitCode::SUCCESS };
-    if error.is::<terminal::OutputClosed>() {
-        return ExitCode::SUCCESS;
-    }
+
     logging::fatal(&error, arguments.log_format);
     ExitCode::from(if BadInput::is_behind(&error) { 2 } else { 1 })
 }

@@ -179,9 +179,10 @@ pub fn run_agent(
 /// laid out first, so that a scenario that cannot be played leaves no folder behind.
 pub fn coordinator_for(
     plan: &Arc<Plan>,
+    stop: &AtomicBool,
     open: impl FnOnce() -> Result<Archive>,
 ) -> Result<Coordinator> {
-    let world = World::new(plan.clone(), 0..plan.scenario.games)?;
+    let world = World::lay_out(plan.clone(), 0..plan.scenario.games, stop)?;
     Coordinator::new(world, Some(open()?), random::unique()? as u32)
 }
 
@@ -199,7 +200,7 @@ pub fn run_coordinator(
     let _entered = span.enter();
     let net =
         Net::open(Party::Coordinator, &credentials, listen.map_or_else(|| file.listen(), Ok)?)?;
-    let coordinator = coordinator_for(&plan, || {
+    let coordinator = coordinator_for(&plan, controls.stop, || {
         if files::is_vacant(out) {
             return folder::create(&plan, out);
         }

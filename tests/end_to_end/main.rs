@@ -18,5 +18,6 @@ mod playing;
 mod recovery;
 mod schedulers;
 mod shared_data;
+mod signals;
 mod stored;
 mod sweeps;

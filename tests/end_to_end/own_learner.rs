@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-fn with_script(script: &str) -> Sandbox {
+pub fn with_script(script: &str) -> Sandbox {
     let learner = "{ kind = 'exec', command = ['sh', 'mine.sh'], timeout = '2s' }";
     let sandbox =
         Sandbox::with(&format!("max_rounds = 20\nagent = [{{ learner = {learner} }}, {{}}]"));
@@ -11,7 +11,7 @@ fn with_script(script: &str) -> Sandbox {
 }
 
 /// Always AF, in one game.
-const STEADY: &str = r#"touch ran
+pub const STEADY: &str = r#"touch ran
 while read -r line; do
   case $line in
     *'"type":"round"'*) echo '{"action": [3]}' ;;

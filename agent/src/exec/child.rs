@@ -39,6 +39,9 @@ impl Child {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
+        // Ctrl-C then reaches only the agent, which still needs the child for a last checkpoint.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         end_with_this_thread(&mut command);
 
         let ((questions, asked), (answer, answers), (spawned, born)) =
@@ -103,9 +106,20 @@ impl Child {
         })
     }
 
+    /// Ends the child and whatever it has started, which no Ctrl-C reaches.
+    fn kill(&mut self) {
+        // Once the child has been waited for, its id may belong to another process.
+        #[cfg(unix)]
+        if let Ok(None) = self.process.try_wait() {
+            // SAFETY: `killpg` takes no pointers, and the child leads a group of its own.
+            unsafe { libc::killpg(self.process.id() as libc::pid_t, libc::SIGKILL) };
+        }
+        _ = self.process.kill();
+    }
+
     /// Ends the child, and says what it did wrong and what it wrote to its standard error.
     pub fn fail(&mut self, what: &str) -> anyhow::Error {
-        _ = self.process.kill();
+        self.kill();
         let stderr = self.stderr.text();
         let stderr = if stderr.is_empty() {
             "It wrote nothing to stderr.".into()
@@ -118,7 +132,7 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        _ = self.process.kill();
+        self.kill();
         _ = self.process.wait();
     }
 }

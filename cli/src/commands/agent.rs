@@ -1,6 +1,7 @@
 //! `agent` and `doctor`.
 
-use crate::terminal::{finding, say, stop_flag};
+use crate::signals::stop_flag;
+use crate::terminal::{finding, say};
 use anyhow::{Result, ensure};
 use clap::Args;
 use sinkward_agent::Registry;

@@ -2,7 +2,7 @@
 
 use super::solve::mixture;
 use crate::arguments::ScenarioFile;
-use crate::terminal::{say, table};
+use crate::terminal::{is_output_closed, say, table};
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
@@ -47,7 +47,7 @@ impl Payoffs {
             json!(actions)
         ))?;
         let last = self.game.unwrap_or(games - 1);
-        for game in first..=last {
+        for game in (first..=last).take_while(|_| !is_output_closed()) {
             say(format_args!(
                 "{}{}",
                 as_json(game, &WholeGame::new(&plan, game)?)?,

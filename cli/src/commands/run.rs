@@ -1,7 +1,8 @@
 //! `run`, `resume` and `replay`.
 
 use crate::arguments::ScenarioFile;
-use crate::terminal::{Bar, counted, log_line, say, stop_flag, summary};
+use crate::signals::stop_flag;
+use crate::terminal::{Bar, counted, log_line, say, summary};
 use anyhow::{Context, Result};
 use clap::Args;
 use sinkward_agent::Registry;
@@ -72,11 +73,12 @@ impl Live {
     }
 }
 
-/// Prints a finished run's summary, and writes its report.
+/// Writes a finished run's report, and prints its summary.
 pub fn conclude(summary: Option<&Summary>, folder: &Path) -> Result<()> {
     let summary = summary.context("the run kept no results")?;
+    let report = sinkward_lab::report::write(folder);
     say(summary::describe(summary, folder))?;
-    super::sweep::write_report(folder)
+    say(format_args!("Report  {}", report?.display()))
 }
 
 /// The first of `runs/NAME-1`, `runs/NAME-2`, … that this process can claim.
@@ -124,7 +126,7 @@ impl Run {
     pub fn run(self, registry: &Registry) -> Result<()> {
         let line_up = LineUp::new(&self.scenario.read()?, registry)?;
         let (controls, mut out) = (self.transport.live.controls()?, PathBuf::new());
-        let coordinator = coordinator_for(&line_up.plan, || {
+        let coordinator = coordinator_for(&line_up.plan, controls.stop, || {
             out = self.out.map_or_else(|| fresh_folder(&self.scenario.scenario), Ok)?;
             folder::create(&line_up.plan, &out)
         })?;
@@ -147,12 +149,9 @@ impl Resume {
         let line_up = LineUp::of(plan, registry, u32::MAX).map_err(|problem| {
             bad_input!("{}: {problem}", self.dir.join(folder::SCENARIO).display())
         })?;
-        self.transport.play(
-            coordinator_for(&line_up.plan, || Ok(archive))?,
-            &line_up,
-            &self.dir,
-            self.transport.live.controls()?,
-        )
+        let controls = self.transport.live.controls()?;
+        let coordinator = coordinator_for(&line_up.plan, controls.stop, || Ok(archive))?;
+        self.transport.play(coordinator, &line_up, &self.dir, controls)
     }
 }
 

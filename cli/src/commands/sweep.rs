@@ -2,7 +2,8 @@
 
 use super::run::fresh_folder;
 use crate::arguments::Overrides;
-use crate::terminal::{Bar, counted, say, stop_flag, table};
+use crate::signals::stop_flag;
+use crate::terminal::{Bar, counted, say, table};
 use anyhow::Result;
 use clap::Args;
 use sinkward_agent::Registry;
@@ -120,13 +121,14 @@ fn conclude(manifest: &study::Manifest, out: &Path) -> Result<()> {
         manifest.cells.len() as u64,
         manifest.cells.iter().map(|cell| u64::from(cell.games)).sum(),
     );
+    let report = report::write(out)?;
     say(format_args!(
-        "Played {} with {} in all.\nTables  {}",
+        "Played {} with {} in all.\nTables  {}\nReport  {}",
         counted(cells, "cell"),
         counted(games, "game"),
-        out.join("*.csv").display()
-    ))?;
-    write_report(out)
+        out.join("*.csv").display(),
+        report.display()
+    ))
 }
 
 pub fn write_report(folder: &Path) -> Result<()> {

@@ -2,10 +2,10 @@
 
 pub mod summary;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use comfy_table::{CellAlignment, Table};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,24 +13,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 const BAR_STEPS: u64 = 10_000;
 
-/// Whoever read stdout, such as `head`, has had enough.
-#[derive(Debug)]
-pub struct OutputClosed;
+static IS_OUTPUT_CLOSED: AtomicBool = AtomicBool::new(false);
 
-impl Display for OutputClosed {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("the output was closed")
+/// Writes a line of results. If nobody reads them any more, the command still does its work.
+pub fn say(text: impl Display) -> Result<()> {
+    match BARS.suspend(|| writeln!(std::io::stdout(), "{text}")) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            IS_OUTPUT_CLOSED.store(true, Ordering::Relaxed);
+            Ok(())
+        }
+        written => written.context("cannot write to stdout"),
     }
 }
 
-impl std::error::Error for OutputClosed {}
-
-/// Writes a line of results.
-pub fn say(text: impl Display) -> Result<()> {
-    match BARS.suspend(|| writeln!(std::io::stdout(), "{text}")) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(OutputClosed.into()),
-        written => Ok(written?),
-    }
+/// Whether the reader of stdout, such as `head`, has had enough.
+pub fn is_output_closed() -> bool {
+    IS_OUTPUT_CLOSED.load(Ordering::Relaxed)
 }
 
 pub fn log_line(text: &str) {
@@ -57,17 +55,6 @@ impl Drop for Bar {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }
-}
-
-/// A flag that Ctrl-C and SIGTERM set. A second signal ends the process at once.
-pub fn stop_flag() -> Result<&'static AtomicBool> {
-    static STOP: AtomicBool = AtomicBool::new(false);
-    ctrlc::set_handler(|| {
-        if STOP.swap(true, Ordering::Relaxed) {
-            std::process::exit(1);
-        }
-    })?;
-    Ok(&STOP)
 }
 
 /// Rows under a header, without borders. The first `text_columns` are aligned left, the rest right.

@@ -22,6 +22,7 @@ use sinkward_base::curve::{Curve, Moments};
 use sinkward_protocol::*;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 const DEFAULT_DISCOUNT: f64 = 0.99;
 /// Fields are laid out on all cores if there are more than this. A sweep's batches are smaller.
@@ -77,6 +78,11 @@ pub struct World {
 impl World {
     /// Lays out the fields of the given games. Call [`World::begin`] next.
     pub fn new(plan: Arc<Plan>, games: Range<u32>) -> Result<Self> {
+        Self::lay_out(plan, games, &AtomicBool::new(false))
+    }
+
+    /// As [`World::new`], giving up once `stop` is set.
+    pub fn lay_out(plan: Arc<Plan>, games: Range<u32>, stop: &AtomicBool) -> Result<Self> {
         plan.check_memory(games.len() as u32)
             .map_err(|problem| sinkward_base::bad_input!("{problem}"))?;
         let fixed = plan
@@ -85,6 +91,7 @@ impl World {
             .map(|site| Network::new(site, games.start))
             .transpose()?;
         let game = |id| {
+            ensure!(!stop.load(Ordering::Relaxed), "stopped while the fields were laid out");
             let network = match &fixed {
                 Some(network) => Some(network.for_game(id)),
                 None => plan.site().map(|site| Network::new(site, id)).transpose()?,

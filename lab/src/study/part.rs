@@ -4,7 +4,7 @@ use super::manifest::{CellInfo, Manifest};
 use super::measures::{Bounds, Record};
 use crate::local::{Table, play_with};
 use crate::yardsticks::WholeGame;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use sinkward_agent::{CURVE_FILE, OwnCurveRow};
 use sinkward_base::curve::Moments;
@@ -17,7 +17,7 @@ use sinkward_deploy::{LineUp, launcher};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 const FORMAT: Format = Format { kind: "sweep-part", version: 1 };
 pub(super) const PARTS: &str = "parts";
@@ -66,6 +66,7 @@ impl Part {
         let (records, curves) = match manifest.cells[id.cell].yardstick {
             Some(yardstick) => {
                 let search = |game| {
+                    ensure!(!stop.load(Ordering::Relaxed), "stopped");
                     let whole = WholeGame::new(plan, game)?;
                     let choice = whole.offline(yardstick).ok_or_else(|| bad_input!("this yardstick cannot be found here; reactive ones need the forwarding game and at most 3 agents"))?;
                     Ok(Record::of_yardstick(game, &choice, plan, bounds(&whole)?.as_ref()))
@@ -73,7 +74,7 @@ impl Part {
                 (games.map(search).collect::<Result<_>>()?, Curves::new())
             }
             None => {
-                let world = World::new(plan.clone(), games)?;
+                let world = World::lay_out(plan.clone(), games, stop)?;
                 let (mut world, own_curves) = if over_quic {
                     play_over_quic(world, stop)?
                 } else {
