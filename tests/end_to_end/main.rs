@@ -21,3 +21,4 @@ mod shared_data;
 mod signals;
 mod stored;
 mod sweeps;
+mod user_text;

@@ -1,7 +1,7 @@
 //! `deploy`.
 
 use crate::arguments::ScenarioFile;
-use crate::terminal::{say, table};
+use crate::terminal::{quoted, say, table};
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use sinkward_agent::Registry;
@@ -114,7 +114,7 @@ impl Deploy {
                 ))?;
                 say(format_args!(
                     "For containers instead: sinkward deploy compose {}",
-                    out.display()
+                    quoted(&out)
                 ))
             }
             Self::Compose(containers) => {
@@ -128,8 +128,9 @@ impl Deploy {
                 let options = containers.options()?;
                 let (path, name) = (write_kubernetes(&containers.dir, &options)?, options.name);
                 say(format_args!(
-                    "Wrote {0}, which holds the parties' keys. Then:\n  kubectl apply -f {0}\n  kubectl logs -f job/{name}-coordinator",
-                    path.display()
+                    "Wrote {}, which holds the parties' keys. Then:\n  kubectl apply -f {}\n  kubectl logs -f job/{name}-coordinator",
+                    path.display(),
+                    quoted(&path)
                 ))
             }
             Self::Reissue { dir, party, validity } => {

@@ -1,6 +1,6 @@
 //! `init`: the examples, built in so that no checkout is needed.
 
-use crate::terminal::{say, table};
+use crate::terminal::{quoted, say, table};
 use anyhow::Result;
 use clap::Args;
 use sinkward_base::problem::find;
@@ -70,6 +70,6 @@ impl Init {
             say(format_args!("Wrote {}", path.display()))?;
         }
         let command = if written[0].0.ends_with("study.toml") { "sweep" } else { "run" };
-        say(format_args!("Next: sinkward {command} {}", written[0].0.display()))
+        say(format_args!("Next: sinkward {command} {}", quoted(&written[0].0)))
     }
 }

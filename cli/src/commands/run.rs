@@ -2,7 +2,7 @@
 
 use crate::arguments::ScenarioFile;
 use crate::signals::stop_flag;
-use crate::terminal::{Bar, counted, log_line, say, summary};
+use crate::terminal::{Bar, counted, log_line, quoted, say, summary};
 use anyhow::{Context, Result};
 use clap::Args;
 use sinkward_agent::Registry;
@@ -115,7 +115,7 @@ impl Transport {
         let hint = |_: &_| {
             tracing::warn!(
                 "the run is not complete; `sinkward resume {}` goes on with it",
-                folder.display()
+                quoted(folder)
             )
         };
         conclude(played.inspect_err(hint)?.summary(), folder)
@@ -143,7 +143,7 @@ impl Resume {
         if plan.scenario.agents.iter().any(|agent| agent.learner.as_str() == Some(REMOTE_LEARNER)) {
             return Err(bad_input!(
                 "this run's agents are elsewhere; go on with `sinkward coordinator FOLDER --out {}`",
-                self.dir.display()
+                quoted(&self.dir)
             ));
         }
         let line_up = LineUp::of(plan, registry, u32::MAX).map_err(|problem| {

@@ -3,7 +3,7 @@
 use super::run::fresh_folder;
 use crate::arguments::Overrides;
 use crate::signals::stop_flag;
-use crate::terminal::{Bar, counted, say, table};
+use crate::terminal::{Bar, counted, quoted, say, table};
 use anyhow::Result;
 use clap::Args;
 use sinkward_agent::Registry;
@@ -97,19 +97,19 @@ impl Sweep {
                 shards.into(),
                 &flags.collect::<Vec<_>>(),
             )?;
-            return say(format_args!("Submit it with: sh {}", script.display()));
+            return say(format_args!("Submit it with: sh {}", quoted(&script)));
         }
         let swept = self.work.sweep(&study, &out, self.shard, stop_flag()?, registry);
         swept.inspect_err(|error| {
             if !BadInput::is_behind(error) && out.join(study::MANIFEST).exists() {
-                tracing::warn!("finished parts are kept; go on with --out {}", out.display());
+                tracing::warn!("finished parts are kept; go on with --out {}", quoted(&out));
             }
         })?;
         match self.shard {
             Some(shard) => say(format_args!(
                 "Wrote {}. Once all shards are done: sinkward merge {}",
                 shard.folder(&out).display(),
-                out.display()
+                quoted(&out)
             )),
             None => conclude(&study.manifest, &out),
         }

@@ -7,6 +7,7 @@ use comfy_table::{CellAlignment, Table};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -17,6 +18,7 @@ static IS_OUTPUT_CLOSED: AtomicBool = AtomicBool::new(false);
 
 /// Writes a line of results. If nobody reads them any more, the command still does its work.
 pub fn say(text: impl Display) -> Result<()> {
+    let text = printable(&text.to_string());
     match BARS.suspend(|| writeln!(std::io::stdout(), "{text}")) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => {
             IS_OUTPUT_CLOSED.store(true, Ordering::Relaxed);
@@ -32,7 +34,27 @@ pub fn is_output_closed() -> bool {
 }
 
 pub fn log_line(text: &str) {
-    _ = BARS.suspend(|| std::io::stderr().write_all(format!("{text}\n").as_bytes()));
+    _ = BARS.suspend(|| std::io::stderr().write_all((printable(text) + "\n").as_bytes()));
+}
+
+/// Names come from files and peers, and a terminal would obey control characters in them. The
+/// escape is JSON's, so printed JSON keeps its meaning.
+fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() && !['\n', '\t'].contains(&character) {
+            shown += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// A path as one word of a shell command that the user may paste.
+pub fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    shlex::try_quote(&text).unwrap_or_default().into()
 }
 
 /// A progress bar with the time left. It shows only on a terminal, and vanishes when dropped.
@@ -64,10 +86,13 @@ pub fn table<R: IntoIterator<Item = String>>(
     text_columns: usize,
 ) -> String {
     let mut table = Table::new();
-    table
-        .load_preset(comfy_table::presets::NOTHING)
-        .set_header(header)
-        .add_rows(rows.into_iter().map(Vec::from_iter));
+    table.load_preset(comfy_table::presets::NOTHING).set_header(header).add_rows(
+        rows.into_iter().map(|row| {
+            row.into_iter()
+                .map(|cell| printable(&cell).replace(['\n', '\t'], " "))
+                .collect::<Vec<_>>()
+        }),
+    );
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2)).set_cell_alignment(if index < text_columns {
             CellAlignment::Left

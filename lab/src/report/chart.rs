@@ -59,7 +59,8 @@ pub(super) fn literal(text: &str) -> String {
     let kept: String = text
         .chars()
         .take(MAX_LABEL_CHARACTERS)
-        .map(|c| if c.is_control() { ' ' } else { c })
+        // XML allows none of these.
+        .map(|c| if c.is_control() || ['\u{fffe}', '\u{ffff}'].contains(&c) { ' ' } else { c })
         .collect();
     kept.replace('$', "\\$") + if text.chars().count() > MAX_LABEL_CHARACTERS { "…" } else { "" }
 }
