@@ -38,7 +38,9 @@ fn learners_lists_each_with_its_source_needs_and_disclosures() {
     assert!(listed.iter().any(|learner| learner["name"] == "m-qubed"));
     let manual = std::fs::read_to_string(format!("{ROOT}/docs/learners.md")).unwrap();
     for learner in listed {
-        assert!(["source", "needs", "discloses"].iter().all(|&key| learner[key] != ""));
+        for key in ["source", "needs", "discloses"] {
+            assert!(learner[key].as_str().is_some_and(|text| !text.is_empty()), "{key}: {learner}");
+        }
         assert_has(&manual, &format!("`{}`", learner["name"].as_str().unwrap()));
     }
 }
