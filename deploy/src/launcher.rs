@@ -109,7 +109,10 @@ impl Child {
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::piped());
-        // Ctrl-C then reaches only this process, which still needs its agents for a last checkpoint.
+        if tracing::enabled!(tracing::Level::DEBUG) {
+    command.arg("-vv");
+}
+// Ctrl-C then reaches only this process, which still needs its agents for a last checkpoint.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let mut process = command.spawn().with_context(|| format!("cannot start {party}"))?;

@@ -112,3 +112,12 @@ fn a_negotiation_without_end_is_an_error() {
         "`say`",
     );
 }
+
+#[test]
+fn a_learners_stderr_is_shown_with_vv_on_both_transports() {
+    let sandbox = with_script(&format!("echo 'my own words' >&2\n{STEADY}"));
+    for flags in ["", "--in-process"] {
+        let run = sandbox.start(&format!("sinkward run scenario.toml -vv --pace 2 {flags}"));
+        run.wait_to_log("my own words");
+    }
+}
