@@ -90,3 +90,10 @@ fn reproduce_plays_every_built_in_study() {
         assert_has(&sandbox.read("all/report.html"), name);
     }
 }
+
+#[test]
+fn more_shards_than_slurms_default_array_holds_are_refused() {
+    let sandbox = Sandbox::with(STUDY);
+    assert_has(&sandbox.fails("sinkward sweep scenario.toml --slurm 1001 --out big", 2), "1000");
+    sandbox.run("sinkward sweep scenario.toml --slurm 1000 --out big");
+}

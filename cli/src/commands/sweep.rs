@@ -75,8 +75,8 @@ pub struct Sweep {
     /// Play only share I of N, into DIR/shard-I-of-N; `sinkward merge` brings them together
     #[arg(long, value_name = "I/N", requires = "out")]
     shard: Option<Shard>,
-    /// Play nothing, and write a script that has Slurm play N shards and merge them
-    #[arg(long, value_name = "N", conflicts_with_all = ["shard", "threads"], value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    /// Play nothing, and write a script that has Slurm play N shards, up to 1000, and merge them
+    #[arg(long, value_name = "N", conflicts_with_all = ["shard", "threads"], value_parser = clap::value_parser!(u16).range(1..=study::MAX_SLURM_SHARDS))]
     slurm: Option<u16>,
 }
 

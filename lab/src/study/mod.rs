@@ -15,7 +15,7 @@ mod tables;
 pub use design::Study;
 pub use manifest::{AxisInfo, CellInfo, MANIFEST, Manifest};
 pub use measures::{MEASURES, Measure};
-pub use slurm::write_slurm_script;
+pub use slurm::{MAX_SLURM_SHARDS, write_slurm_script};
 pub(crate) use statistics::interval_of;
 pub(crate) use sweep::shards_in;
 pub use sweep::{Shard, SweepOptions, merge, sweep};

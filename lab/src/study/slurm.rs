@@ -5,6 +5,8 @@ use sinkward_base::{bad_input, files};
 use std::path::{Path, PathBuf};
 
 pub(super) const SCRIPT: &str = "sweep.slurm";
+/// The highest index of an array under Slurm's default `MaxArraySize` of 1001.
+pub const MAX_SLURM_SHARDS: i64 = 1000;
 
 /// Writes the script into `out`, and returns its path. `flags` are passed on to each shard.
 pub fn write_slurm_script(
