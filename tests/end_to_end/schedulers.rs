@@ -15,7 +15,9 @@ fn free_tcp_ports<const N: usize>() -> [u16; N] {
 fn an_api_server_accepts_the_manifests_under_the_restricted_policy() {
     let sandbox = Sandbox::with(&PAIR.replace("name = 'b'", "name = 'B: $x', image = 'mine:1'"));
     sandbox.run("sinkward deploy init scenario.toml --out site");
-    sandbox.run("sinkward deploy kubernetes site --name trial");
+    sandbox.write("site/agents/a/weights.bin", vec![7; 1000 << 10]);
+let hint = sandbox.run("sinkward deploy kubernetes site --name trial");
+let apply = hint.lines().find_map(|line| line.trim().strip_prefix("kubectl ")).unwrap();
 
     let [client, peer, port] = free_tcp_ports();
     let [client, peer] = [client, peer].map(|port| format!("http://127.0.0.1:{port}"));
@@ -39,7 +41,7 @@ fn an_api_server_accepts_the_manifests_under_the_restricted_policy() {
     wait_until("the API server", || {
         sandbox.attempt(&format!("{kubectl} label namespace default {policy}")).is_some()
     });
-    sandbox.run(&format!("{kubectl} apply --validate=strict -f site/kubernetes.yaml"));
+    sandbox.run(&format!("{kubectl} {apply} --validate=strict"));
 
     let jobs = sandbox.json(&format!("{kubectl} get jobs -o json"));
     let jobs = jobs["items"].as_array().unwrap();

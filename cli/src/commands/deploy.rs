@@ -128,7 +128,7 @@ impl Deploy {
                 let options = containers.options()?;
                 let (path, name) = (write_kubernetes(&containers.dir, &options)?, options.name);
                 say(format_args!(
-                    "Wrote {}, which holds the parties' keys. Then:\n  kubectl apply -f {}\n  kubectl logs -f job/{name}-coordinator",
+                    "Wrote {}, which holds the parties' keys. Then:\n  kubectl apply --server-side -f {}\n  kubectl logs -f job/{name}-coordinator",
                     path.display(),
                     quoted(&path)
                 ))
