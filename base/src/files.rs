@@ -1,12 +1,13 @@
 //! Reading users' text files, and writing ours so that a crash leaves the old one or the new.
 
 use crate::bad_input;
-use anyhow::{Context, Result, bail};
-use std::fs::{self, File, TryLockError};
+use anyhow::{Context, Result};
+use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::Path;
 
-const PARTIAL: &str = ".partial-";
+pub(crate) const PARTIAL: &str = ".partial-";
+pub use crate::lock::FolderLock;
 
 /// The text of a file that the user named, up to `limit` bytes.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
@@ -80,31 +81,5 @@ pub fn is_vacant(path: &Path) -> bool {
             entries.flatten().all(|entry| is_litter(&entry.file_name().to_string_lossy()))
         }
         Err(_) => !path.exists(),
-    }
-}
-
-/// Holds a folder for this process until it is dropped or the process ends.
-pub struct FolderLock(#[allow(dead_code)] File);
-
-impl FolderLock {
-    /// Creates the folder if need be, takes it, and clears what a killed writer left half done.
-    pub fn take(folder: &Path) -> Result<Self> {
-        create_folder(folder)?;
-        let name = folder.display();
-        let file = File::create(folder.join(".lock"))
-            .with_context(|| format!("cannot write in {name}"))?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                bail!("another Sinkward process is using {name}; wait for it or stop it")
-            }
-            Err(TryLockError::Error(error)) => bail!("cannot lock {name}: {error}"),
-        }
-        for entry in fs::read_dir(folder)?.flatten() {
-            if entry.file_name().to_string_lossy().starts_with(PARTIAL) {
-                fs::remove_file(entry.path())?;
-            }
-        }
-        Ok(Self(file))
     }
 }

@@ -5,6 +5,7 @@ pub mod curve;
 pub mod document;
 pub mod figures;
 pub mod files;
+mod lock;
 pub mod problem;
 pub mod random;
 pub mod sealed;

@@ -110,9 +110,9 @@ impl Child {
             .stdout(Stdio::null())
             .stderr(Stdio::piped());
         if tracing::enabled!(tracing::Level::DEBUG) {
-    command.arg("-vv");
-}
-// Ctrl-C then reaches only this process, which still needs its agents for a last checkpoint.
+            command.arg("-vv");
+        }
+        // Ctrl-C then reaches only this process, which still needs its agents for a last checkpoint.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let mut process = command.spawn().with_context(|| format!("cannot start {party}"))?;

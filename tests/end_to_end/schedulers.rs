@@ -16,8 +16,8 @@ fn an_api_server_accepts_the_manifests_under_the_restricted_policy() {
     let sandbox = Sandbox::with(&PAIR.replace("name = 'b'", "name = 'B: $x', image = 'mine:1'"));
     sandbox.run("sinkward deploy init scenario.toml --out site");
     sandbox.write("site/agents/a/weights.bin", vec![7; 1000 << 10]);
-let hint = sandbox.run("sinkward deploy kubernetes site --name trial");
-let apply = hint.lines().find_map(|line| line.trim().strip_prefix("kubectl ")).unwrap();
+    let hint = sandbox.run("sinkward deploy kubernetes site --name trial");
+    let apply = hint.lines().find_map(|line| line.trim().strip_prefix("kubectl ")).unwrap();
 
     let [client, peer, port] = free_tcp_ports();
     let [client, peer] = [client, peer].map(|port| format!("http://127.0.0.1:{port}"));

@@ -97,3 +97,39 @@ fn more_shards_than_slurms_default_array_holds_are_refused() {
     assert_has(&sandbox.fails("sinkward sweep scenario.toml --slurm 1001 --out big", 2), "1000");
     sandbox.run("sinkward sweep scenario.toml --slurm 1000 --out big");
 }
+
+/// Makes `flock` fail in this thread and in all that it starts, as on Lustre without locks.
+#[cfg(target_os = "linux")]
+fn take_flock_away() {
+    use libc::*;
+    let step = |code: u32, k: u32, jf: u8| sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut steps = [
+        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+        step(BPF_JMP | BPF_JEQ | BPF_K, SYS_flock as u32, 1),
+        step(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS as u32, 0),
+        step(BPF_RET | BPF_K, SECCOMP_RET_ALLOW, 0),
+    ];
+    let filter = sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    // SAFETY: the kernel copies the filter, which lives until the call returns.
+    unsafe {
+        assert_eq!(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+        assert_eq!(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_system_without_locks_takes_sweeps_and_still_keeps_two_runs_apart() {
+    let without_locks = || {
+        take_flock_away();
+        let sandbox = Sandbox::with(PAIR);
+        sandbox.run("sinkward sweep scenario.toml --shard 1/1 --out sweep");
+        sandbox.run("sinkward merge sweep");
+        let run = sandbox.start("sinkward run scenario.toml --out run --in-process --pace 5");
+        sandbox.wait_for_round("run", 1);
+        assert_has(&sandbox.fails("sinkward resume run", 1), "another Sinkward process");
+        drop(run);
+        sandbox.run("sinkward resume run");
+    };
+    std::thread::spawn(without_locks).join().unwrap();
+}
