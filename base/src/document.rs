@@ -52,6 +52,11 @@ impl Document {
         place(&self.path, &self.text, self.offset(path).0)
     }
 
+    /// The value that is written, or set by an override, at a dotted key of tables.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        key.split('.').try_fold(&self.root, |value, key| value.get(key))
+    }
+
     /// Removes a top-level key.
     pub fn take(&mut self, key: &str) -> Option<Value> {
         self.root.as_table_mut()?.remove(key)

@@ -3,6 +3,7 @@
 use crate::commands::{
     agent, coordinator, deploy, explain, fault, init, learners, payoffs, run, solve, sweep,
 };
+use crate::terminal::quoted;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use sinkward_base::document::Document;
@@ -119,5 +120,11 @@ pub struct ScenarioFile {
 impl ScenarioFile {
     pub fn read(&self) -> Result<Document> {
         self.overrides.apply(Document::read(&self.scenario)?)
+    }
+
+    /// The file and its overrides, as words of a shell command.
+    pub fn as_arguments(&self) -> String {
+        let sets = self.overrides.set.iter().map(|set| format!(" --set {}", quoted(set)));
+        quoted(&self.scenario) + &sets.collect::<String>()
     }
 }

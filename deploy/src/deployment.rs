@@ -85,6 +85,19 @@ pub fn default_name(deployment: &Path) -> Result<String> {
     Ok(format!("sinkward-{:06x}", sinkward_base::sealed::fingerprint(&certificate) >> 40))
 }
 
+/// An agent's own seed is a hash of the run's, so trial finds a run's seed below this.
+pub const GUESSABLE_SEEDS: u64 = 1 << 56;
+
+/// Gives a scenario that sets no seed one that nobody can guess, and returns it.
+pub fn draw_secret_seed(scenario: &mut Document) -> Result<Option<u64>> {
+    if scenario.get("seed").is_some() {
+        return Ok(None);
+    }
+    // TOML's integers have 63 bits.
+    let seed = (sinkward_base::random::unique()? >> 1) | GUESSABLE_SEEDS;
+    scenario.set("seed", (seed as i64).into(), "the secret seed").map(|()| Some(seed))
+}
+
 /// Writes a deployment into `out`, which must hold nothing. Returns the parties' folders.
 pub fn init(line_up: &LineUp, coordinator: &str, out: &Path, days: u32) -> Result<Vec<PathBuf>> {
     check_address("--coordinator", coordinator).map_err(|problem| bad_input!("{problem}"))?;

@@ -16,7 +16,7 @@ const COMPOSE: &str = "env -C site docker-compose -f compose.yaml -f ../slowly.y
 
 impl<'a> Project<'a> {
     fn up(sandbox: &'a Sandbox, pace: u32) -> Self {
-        sandbox.run("sinkward deploy init scenario.toml --out site");
+        sandbox.run("sinkward deploy init scenario.toml --set seed=1 --out site");
         sandbox.run(&format!("sinkward deploy compose site --image {IMAGE}"));
         let command = format!("coordinator /party --out /state/run --pace {pace}");
         sandbox.write(

@@ -112,3 +112,28 @@ fn doctor_passes_a_sound_folder_and_names_what_is_wrong_with_others() {
         assert_has(&doctor.output(), cause);
     }
 }
+
+#[test]
+fn a_scenario_without_a_seed_is_deployed_with_a_secret_one() {
+    let sandbox = Sandbox::with(PAIR);
+    let init =
+        format!("sinkward deploy init scenario.toml --coordinator 127.0.0.1:{}", free_port());
+    let printed = sandbox.run(&format!("{init} --set games=2 --out site"));
+    sandbox.run(&format!("{init} --set games=2 --out other"));
+    assert_ne!(sandbox.read("site/agents/a/agent.toml"), sandbox.read("other/agents/a/agent.toml"));
+
+    let again = printed.split_once("the same run here: ").unwrap().1.lines().next().unwrap();
+    let seed = again.rsplit('=').next().unwrap();
+    assert!(seed.len() >= 17);
+    sandbox.fails(&format!("grep -r {seed} site/agents site/operator"), 1);
+    sandbox.run(&format!("{again} --out local"));
+    [sandbox.agent("a"), sandbox.agent("b"), sandbox.coordinator("")]
+        .into_iter()
+        .for_each(Running::finish);
+    assert_eq!(sandbox.digest("run"), sandbox.digest("local"));
+
+    let log = sandbox.fails(&format!("{init} --set seed=20270104 --out set"), 0);
+    assert_eq!((log.lines().count(), log.contains("can be guessed")), (1, true));
+    assert_has(&sandbox.read("set/coordinator/scenario.toml"), "seed = 20270104");
+    sandbox.fails(&format!("grep -rE '^seed' {ROOT}/examples --include=*.toml"), 1);
+}

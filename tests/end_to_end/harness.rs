@@ -187,7 +187,11 @@ impl Sandbox {
     /// Deploys scenario.toml into `site`, on loopback. Returns the coordinator's address.
     pub fn deploy(&self) -> String {
         let address = format!("127.0.0.1:{}", free_port());
-        self.run(&format!("sinkward deploy init scenario.toml --coordinator {address} --out site"));
+        // The seed of a local run, so that the digests can be compared.
+        let seed = if self.read("scenario.toml").contains("seed") { "" } else { "--set seed=1" };
+        self.run(&format!(
+            "sinkward deploy init scenario.toml --coordinator {address} {seed} --out site"
+        ));
         self.edit(
             "site/coordinator/coordinator.toml",
             "format",

@@ -36,7 +36,7 @@ impl<'a> Hosts<'a> {
             ip(host, "link set eth0 up");
         }
         sandbox.run(&format!(
-            "sinkward deploy init scenario.toml --coordinator {coordinator} --out site"
+            "sinkward deploy init scenario.toml --coordinator {coordinator} --set seed=1 --out site"
         ));
         Self { sandbox, prefix, _removals }
     }

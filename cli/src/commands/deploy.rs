@@ -85,12 +85,10 @@ impl Deploy {
     pub fn run(self, registry: &Registry) -> Result<()> {
         match self {
             Self::Init { scenario, coordinator, out, validity } => {
-                let folders = deployment::init(
-                    &LineUp::new(&scenario.read()?, registry)?,
-                    &coordinator,
-                    &out,
-                    validity.days,
-                )?;
+                let mut document = scenario.read()?;
+                let secret = deployment::draw_secret_seed(&mut document)?;
+                let line_up = LineUp::new(&document, registry)?;
+                let folders = deployment::init(&line_up, &coordinator, &out, validity.days)?;
                 let command = |index| {
                     if index == 0 {
                         "coordinator"
@@ -112,6 +110,18 @@ impl Deploy {
                     "\nKeep {} to yourself: its key signs the others.",
                     out.join("authority").display()
                 ))?;
+                match secret {
+                    Some(seed) => say(format_args!(
+                        "The scenario sets no seed, so this run has a secret one. Keep it from the agents' owners.\nTo play the same run here: sinkward run {} --set seed={seed}",
+                        scenario.as_arguments()
+                    ))?,
+                    None if line_up.plan.scenario.seed < deployment::GUESSABLE_SEEDS => {
+                        tracing::warn!(
+                            "this seed can be guessed from any agent's folder, and gives away every rival's draws, positions and payoffs; remove `seed` to get a secret one"
+                        )
+                    }
+                    None => {}
+                }
                 say(format_args!(
                     "For containers instead: sinkward deploy compose {}",
                     quoted(&out)

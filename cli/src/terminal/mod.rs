@@ -5,9 +5,9 @@ pub mod summary;
 use anyhow::{Context, Result};
 use comfy_table::{CellAlignment, Table};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
-use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -51,9 +51,9 @@ fn printable(text: &str) -> String {
     shown
 }
 
-/// A path as one word of a shell command that the user may paste.
-pub fn quoted(path: &Path) -> String {
-    let text = path.to_string_lossy();
+/// A path or argument as one word of a shell command that the user may paste.
+pub fn quoted(word: impl AsRef<OsStr>) -> String {
+    let text = word.as_ref().to_string_lossy();
     shlex::try_quote(&text).unwrap_or_default().into()
 }
 
