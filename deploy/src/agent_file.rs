@@ -11,6 +11,7 @@ use sinkward_base::problem::require;
 use sinkward_base::{Problem, Stream};
 use sinkward_coordinator::Plan;
 use sinkward_protocol::Credentials;
+use sinkward_protocol::net::Listen;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -81,13 +82,11 @@ impl AgentFile {
         check_address("coordinator", &self.coordinator)?;
         self.advertise.iter().try_for_each(|address| check_address("advertise", address))?;
         let Self { coordinator, advertise, patience, .. } = self.clone();
-        Ok(Connection {
-            credentials,
-            coordinator,
-            listen: listen(self.listen.as_ref())?,
-            advertise,
-            patience,
-        })
+        let listen = match (&self.listen, &advertise) {
+            (None, None) => Listen::beside(&coordinator, 0),
+            (given, _) => listen(given.as_ref())?,
+        };
+        Ok(Connection { credentials, coordinator, listen, advertise, patience })
     }
 }
 

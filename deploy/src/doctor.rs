@@ -50,7 +50,7 @@ pub fn examine(
         let own_port = Net::open(party.clone(), &credentials, listen)
             .ok()
             .filter(|_| party == Party::Coordinator);
-        let mut net = Net::open(party.clone(), &credentials, Listen::Port(0))?;
+        let mut net = Net::open(party.clone(), &credentials, Listen::beside(&address, 0))?;
         match connect(&mut net, Party::Coordinator, &address, Purpose::Probe) {
             Err(cause) => _ = check("coordinator", Err(cause)),
             Ok(_) if own_port.is_some() => {

@@ -78,7 +78,8 @@ pub fn command<T: DeserializeOwned>(
     let file = AddressFile::read(&folder.join(OPERATOR_FILE))?;
     let address = address.unwrap_or(&file.coordinator);
     check_address("--coordinator", address).map_err(|problem| bad_input!("{problem}"))?;
-    let mut net = Net::open(Party::Operator, &read_credentials(&folder)?, Listen::Port(0))?;
+    let mut net =
+        Net::open(Party::Operator, &read_credentials(&folder)?, Listen::beside(address, 0))?;
     let connected = connect(&mut net, Party::Coordinator, address, Purpose::Coordinate);
     let (link, _) = connected.map_err(|cause| anyhow!("cannot reach the coordinator: {cause}"))?;
     let answer = ask(&mut net, link, command);

@@ -32,7 +32,7 @@ pub struct AddressFile {
     pub format: u32,
     /// The `HOST:PORT` that others dial.
     pub coordinator: String,
-    /// Where the coordinator binds; by default that port on every interface.
+    /// Where the coordinator binds; by default that port, on loopback alone for a loopback address.
     pub listen: Option<Label>,
 }
 
@@ -59,7 +59,7 @@ impl AddressFile {
         Ok(if self.listen.is_some() {
             listen(self.listen.as_ref())?
         } else {
-            Listen::Port(self.port())
+            Listen::beside(&self.coordinator, self.port())
         })
     }
 }

@@ -18,7 +18,7 @@ impl<'a> Project<'a> {
     fn up(sandbox: &'a Sandbox, pace: u32) -> Self {
         sandbox.run("sinkward deploy init scenario.toml --set seed=1 --out site");
         sandbox.run(&format!("sinkward deploy compose site --image {IMAGE}"));
-        let command = format!("coordinator /party --out /state/run --pace {pace}");
+        let command = format!("coordinator /party --out /state/run --listen 7400 --pace {pace}");
         sandbox.write(
             "slowly.yaml",
             format!("services: {{ coordinator: {{ command: '{command}' }} }}"),

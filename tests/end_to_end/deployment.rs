@@ -137,3 +137,17 @@ fn a_scenario_without_a_seed_is_deployed_with_a_secret_one() {
     assert_has(&sandbox.read("set/coordinator/scenario.toml"), "seed = 20270104");
     sandbox.fails(&format!("grep -rE '^seed' {ROOT}/examples --include=*.toml"), 1);
 }
+
+#[test]
+fn parties_of_a_loopback_deployment_listen_on_loopback_alone() {
+    for host in ["127.0.0.1", "localhost"] {
+        let (sandbox, port) = (Sandbox::with(PAIR), free_port());
+        sandbox.run(&format!(
+            "sinkward deploy init scenario.toml --coordinator {host}:{port} --out site"
+        ));
+        let parties = [sandbox.coordinator(""), sandbox.agent("a")];
+        parties[0].wait_to_log("agent a joined");
+        assert_has(&parties[0].log(), &format!("listening on UDP 127.0.0.1:{port}"));
+        assert_has(&parties[1].log(), "listening for peers on UDP 127.0.0.1:");
+    }
+}

@@ -192,11 +192,7 @@ impl Sandbox {
         self.run(&format!(
             "sinkward deploy init scenario.toml --coordinator {address} {seed} --out site"
         ));
-        self.edit(
-            "site/coordinator/coordinator.toml",
-            "format",
-            &format!("listen = '{address}'\nformat"),
-        );
+
         address
     }
 
@@ -206,7 +202,7 @@ impl Sandbox {
     }
 
     pub fn agent(&self, name: &str) -> Running {
-        self.start(&format!("sinkward agent site/agents/{name} --set listen=127.0.0.1:0"))
+        self.start(&format!("sinkward agent site/agents/{name} "))
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Coordinator {
     /// The folder for the results. An unfinished run there goes on [default: FOLDER/run]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Bind this PORT or IP:PORT, instead of the deployment's port on every interface
+    /// Bind this PORT or IP:PORT, instead of what the deployment's address implies
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<String>,
     #[command(flatten)]

@@ -4,7 +4,7 @@ use crate::Credentials;
 use anyhow::{Context, Result};
 use socket2::{Domain, Socket, Type};
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,8 +27,21 @@ pub enum Listen {
 
 impl Listen {
     /// A free port that only this machine can reach.
-    pub const LOOPBACK: Self =
-        Self::At(SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0));
+    pub const LOOPBACK: Self = Self::At(SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0));
+
+    /// A port for a party that works with the coordinator at `HOST:PORT`. If that is a loopback
+    /// address, the run is on this machine, and no other machine may reach the port.
+    pub fn beside(coordinator: &str, port: u16) -> Self {
+        let host = coordinator.rsplit_once(':').map_or("", |(host, _)| host);
+        // A machine's own name often resolves to loopback there, so no other name counts.
+        let named = host.eq_ignore_ascii_case("localhost").then_some(Ipv4Addr::LOCALHOST.into());
+        let written =
+            coordinator.parse().ok().map(|address: SocketAddr| address.ip().to_canonical());
+        match named.or(written).filter(IpAddr::is_loopback) {
+            Some(ip) => Self::At(SocketAddr::new(ip, port)),
+            None => Self::Port(port),
+        }
+    }
 }
 
 pub(super) fn open(credentials: &Credentials, listen: Listen) -> Result<quinn::Endpoint> {
