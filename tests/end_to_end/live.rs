@@ -76,3 +76,21 @@ fn the_page_needs_its_token_host_and_origin_and_never_holds_the_run_up() {
     assert_eq!(sandbox.digest("run"), sandbox.plain_digest());
     sandbox.fails(&format!("grep -r {token} run"), 1);
 }
+
+#[test]
+fn the_page_refuses_a_huge_header_and_outlasts_idle_callers() {
+    let sandbox = Sandbox::with(PAIR);
+    let run = sandbox.start("sinkward run scenario.toml --out run --in-process --watch --pace 1");
+    run.wait_to_log("/\n");
+    let log = run.log();
+    let (address, token) = log.split_once("http://").unwrap().1.split_once('/').unwrap();
+
+    let mut stream = TcpStream::connect(address).unwrap();
+    write!(stream, "GET / HTTP/1.1\r\nHost: {address}\r\nX: ").unwrap();
+    let taken = (0..64).take_while(|_| stream.write_all(&[b'x'; 1 << 20]).is_ok()).count();
+    assert!(taken < 32, "the server took {taken} MiB of one header");
+
+    let _idle: Vec<_> = (0..100).map(|_| TcpStream::connect(address).unwrap()).collect();
+    let page = format!("GET /{}", token.trim());
+    assert_has(&request(address, &page, &format!("Host: {address}"), ""), "<canvas");
+}

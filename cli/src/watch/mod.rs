@@ -1,17 +1,21 @@
 //! The live page. It shows every agent's rewards, so every request needs the token in its address.
 //!
-//! The server's threads only pass requests to the run, which answers between rounds. So a browser
-//! that stalls holds up one of those threads, and never the run.
+//! The server only passes requests to the run, which answers between rounds. So a browser that
+//! stalls never holds the run up.
 
-use anyhow::{Result, anyhow};
+mod server;
+
+use anyhow::Result;
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
+use hyper::header::HeaderValue;
+use hyper::{Method, Response, StatusCode};
 use sinkward_base::{bad_input, random};
 use sinkward_coordinator::run::{Request, Steer};
-use std::io::Read;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use tiny_http::{Header, Method, Response, Server};
 
-const MAX_BODY_BYTES: u64 = 16 << 10;
+const MAX_BODY_BYTES: usize = 16 << 10;
 const HEADERS: [(&str, &str); 4] = [
     (
         "Content-Security-Policy",
@@ -39,10 +43,10 @@ struct Gate {
 /// Serves the page at `address` until the process ends. Returns the page's full address, and the
 /// requests that the run must answer.
 pub fn serve(address: SocketAddr) -> Result<(String, Receiver<Request>)> {
-    let server = Server::http(address).map_err(|error| {
+    let listener = TcpListener::bind(address).map_err(|error| {
         bad_input!("--watch cannot listen on {address}: {error}; choose another address")
     })?;
-    let bound = server.server_addr().to_ip().ok_or_else(|| anyhow!("the page has no address"))?;
+    let bound = listener.local_addr()?;
     let ((run, requests), token) =
         (channel(), format!("{:016x}{:016x}", random::unique()?, random::unique()?));
     if !bound.ip().is_loopback() {
@@ -51,62 +55,50 @@ pub fn serve(address: SocketAddr) -> Result<(String, Receiver<Request>)> {
         );
     }
     let (page, gate) = (format!("http://{bound}/{token}/"), Gate { bound, token, run });
-    std::thread::spawn(move || {
-        for request in server.incoming_requests() {
-            let gate = gate.clone();
-            _ = std::thread::Builder::new().spawn(move || gate.answer(request));
-        }
-    });
+    server::spawn(listener, move |request| gate.clone().answer(request))?;
     Ok((page, requests))
 }
 
 impl Gate {
-    fn answer(&self, mut request: tiny_http::Request) {
-        let (status, kind, body) = match self.content(&mut request) {
+    async fn answer(self, request: hyper::Request<Incoming>) -> Response<String> {
+        let (status, kind, body) = match self.content(request).await {
             Ok((kind, body)) => (200, kind, body),
             Err((status, reason)) => (status, "text/plain; charset=utf-8", reason),
         };
-        let headers = HEADERS
-            .iter()
-            .copied()
-            .chain([("Content-Type", kind)])
-            .flat_map(|(name, value)| Header::from_bytes(name, value));
-        _ = request.respond(
-            headers
-                .fold(Response::from_string(body).with_status_code(status), Response::with_header),
-        );
+        let mut response = Response::new(body);
+        *response.status_mut() = StatusCode::from_u16(status).unwrap_or_default();
+        for (name, value) in HEADERS.into_iter().chain([("Content-Type", kind)]) {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
+        response
     }
 
-    fn content(
+    async fn content(
         &self,
-        request: &mut tiny_http::Request,
+        request: hyper::Request<Incoming>,
     ) -> Result<(&'static str, String), (u16, String)> {
-        let header = |name: &'static str| {
-            request
-                .headers()
-                .iter()
-                .find(|header| header.field.equiv(name))
-                .map(|header| header.value.as_str())
-        };
+        let (request, body) = request.into_parts();
+        let header = |name: &str| Some(request.headers.get(name)?.to_str().unwrap_or_default());
         let host = header("Host")
             .filter(|host| self.is_own_host(host))
             .ok_or((403, "this is not the page's host".into()))?;
         if header("Origin").is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
             return Err((403, "another site may not use this page".into()));
         }
-        let path = request.url().strip_prefix('/').and_then(|path| path.split_once('/'));
+        let path = request.uri.path().strip_prefix('/').and_then(|path| path.split_once('/'));
         let (_, name) = path
             .filter(|(token, _)| self.is_token(token))
             .ok_or((403, "use the whole address that Sinkward printed".into()))?;
-        match (request.method(), FILES.iter().find(|file| file.0 == name)) {
-            (Method::Get, Some(&(_, kind, text))) => Ok((kind, text.into())),
-            (Method::Post, None) if name == "steer" => {
+        match (request.method, FILES.iter().find(|file| file.0 == name)) {
+            (Method::GET, Some(&(_, kind, text))) => Ok((kind, text.into())),
+            (Method::POST, None) if name == "steer" => {
+                let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
+                let body = body.map_err(|error| (413, error.to_string()))?.to_bytes();
                 let steer: Steer =
-                    serde_json::from_reader(request.as_reader().take(MAX_BODY_BYTES))
-                        .map_err(|error| (400, error.to_string()))?;
-                let (answer, answered) = channel();
-                _ = self.run.send(Request(steer, answer));
-                let answer = answered.recv().map_err(|_| (410, "the run is over".into()))?;
+                    serde_json::from_slice(&body).map_err(|error| (400, error.to_string()))?;
+                let (answer, answered) = tokio::sync::oneshot::channel();
+                _ = self.run.send(Request(steer, Box::new(|json| _ = answer.send(json))));
+                let answer = answered.await.map_err(|_| (410, "the run is over".into()))?;
                 answer.map(|json| ("application/json", json)).map_err(|refusal| (400, refusal))
             }
             _ => Err((404, "there is no such page".into())),

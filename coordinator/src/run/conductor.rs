@@ -48,7 +48,7 @@ pub enum Steer {
 }
 
 /// A request, and where its answer goes.
-pub struct Request(pub Steer, pub mpsc::Sender<Answer>);
+pub struct Request(pub Steer, pub Box<dyn FnOnce(Answer) + Send>);
 
 /// What the person who started a run has a say in.
 pub struct Controls<'a> {
@@ -217,7 +217,7 @@ impl<'a> Conductor<'a> {
         let requests: Vec<_> =
             self.controls.requests.iter().flat_map(mpsc::Receiver::try_iter).collect();
         for Request(steer, answer) in requests {
-            _ = answer.send(self.steer(steer, round_trip).map_err(|error| format!("{error:#}")));
+            answer(self.steer(steer, round_trip).map_err(|error| format!("{error:#}")));
         }
         self.next_answers = now + now.elapsed() * SIDE_WORK_SPACING;
     }
