@@ -14,11 +14,13 @@ const RESTARTS: u32 = 20;
 /// Writes compose.yaml into the deployment, and returns its path.
 pub fn write_compose(deployment: &Path, options: &ContainerOptions) -> Result<PathBuf> {
     let (port, containers) = containers(deployment, options, "coordinator")?;
+    keep_others_out(deployment)?;
     let service = |folder: &Path, image: &str| -> Result<Value> {
         Ok(json!({
             "image": literal(image),
             "entrypoint": ["sinkward"],
             "user": user_for(&deployment.join(folder))?,
+                "group_add": ["0"],
             "read_only": true,
             "cap_drop": ["ALL"],
             "security_opt": ["no-new-privileges:true"],
@@ -54,19 +56,38 @@ fn literal(text: &str) -> String {
     text.replace('$', "$$")
 }
 
-/// A container must be its key's owner to read it, and must not be root. So it runs as the
-/// folder's owner, and a folder of root's is first handed to the image's user.
+/// The keys become readable by their owner's group, so the folder around them is closed to it.
+#[cfg(unix)]
+fn keep_others_out(deployment: &Path) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    Ok(std::fs::set_permissions(deployment, PermissionsExt::from_mode(0o700))?)
+}
+
+/// Makes a party's folder readable by its container, and returns the container's user.
+///
+/// That is the folder's owner, and a folder of root's is first handed to the image's user. Rootless
+/// Docker shows the owner's files as root's instead, so there the container reads them as a member
+/// of group 0.
 #[cfg(unix)]
 fn user_for(folder: &Path) -> Result<String> {
-    use std::os::unix::fs::{MetadataExt, chown};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
     let key = folder.join(crate::party::KEY).metadata()?;
-    if key.uid() != 0 {
-        return Ok(format!("{}:{}", key.uid(), key.gid()));
-    }
+    let (user, group) = if key.uid() == 0 { (USER, USER) } else { (key.uid(), key.gid()) };
     for file in crate::containers::files_in(folder)? {
-        file.ancestors().try_for_each(|path| chown(folder.join(path), Some(USER), Some(USER)))?;
+        for path in file.ancestors().map(|path| folder.join(path)) {
+            if key.uid() == 0 {
+                chown(&path, Some(user), Some(group))?;
+            }
+            let mode = path.metadata()?.mode();
+            std::fs::set_permissions(&path, PermissionsExt::from_mode(mode | (mode & 0o500) >> 3))?;
+        }
     }
-    Ok(format!("{USER}:{USER}"))
+    Ok(format!("{user}:{group}"))
+}
+
+#[cfg(not(unix))]
+fn keep_others_out(_: &Path) -> Result<()> {
+    Ok(())
 }
 
 #[cfg(not(unix))]

@@ -199,10 +199,19 @@ fn move_command(learner: &mut toml::Table, home: &Path) -> Result<()> {
 pub fn reissue(deployment: &Path, party: &str, days: u32) -> Result<PathBuf> {
     let party = Manifest::read(deployment)?.party(party)?;
     let folder = deployment.join(home(&party));
-    write_credentials(
-        &folder,
-        &Authority::read(&deployment.join("authority"))?.issue(&party, valid_for(days))?,
-    )?;
+    let authority = Authority::read(&deployment.join("authority"))?;
+    let before = [AUTHORITY, CERTIFICATE, KEY].map(|name| (name, folder.join(name).metadata()));
+    write_credentials(&folder, &authority.issue(&party, valid_for(days))?)?;
+    // `deploy compose` may have set who can read them.
+    for (name, before) in before.into_iter().filter_map(|(name, before)| Some((name, before.ok()?)))
+    {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, chown};
+            _ = chown(folder.join(name), Some(before.uid()), Some(before.gid()));
+        }
+        std::fs::set_permissions(folder.join(name), before.permissions())?;
+    }
     Ok(folder)
 }
 

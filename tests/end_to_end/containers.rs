@@ -18,6 +18,10 @@ impl<'a> Project<'a> {
     fn up(sandbox: &'a Sandbox, pace: u32) -> Self {
         sandbox.run("sinkward deploy init scenario.toml --set seed=1 --out site");
         sandbox.run(&format!("sinkward deploy compose site --image {IMAGE}"));
+        Self::start(sandbox, pace)
+    }
+
+    fn start(sandbox: &'a Sandbox, pace: u32) -> Self {
         let command = format!("coordinator /party --out /state/run --listen 7400 --pace {pace}");
         sandbox.write(
             "slowly.yaml",
@@ -121,4 +125,18 @@ fn so_do_sixteen_agents_with_awkward_names() {
     let agents: String = names.enumerate().map(agent).collect();
     let sandbox = Sandbox::with(&format!("max_rounds = 1000\nend.when = 'horizon'\n{agents}"));
     survive(&sandbox, "agent-n1", "agent-n2");
+}
+
+#[test]
+#[ignore = "needs Docker, and the image"]
+fn parties_read_their_keys_as_rootless_docker_shows_them() {
+    let sandbox = Sandbox::with(PAIR);
+    sandbox.run("sinkward deploy init scenario.toml --set seed=1 --out site");
+    sandbox.run("chown -R 1000:1000 site");
+    sandbox.run(&format!("sinkward deploy compose site --image {IMAGE}"));
+    sandbox.run("sinkward deploy reissue site a");
+    assert_eq!(sandbox.run("stat -c %a site").trim(), "700");
+    // The user and group who started a rootless daemon are 0 in its containers.
+    sandbox.run("chown -R 0:0 site");
+    Project::start(&sandbox, 1000).finish();
 }
