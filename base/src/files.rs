@@ -68,6 +68,24 @@ fn replace(
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Call this before writing `bytes` over a generated file that its user may have edited. A file
+/// with other content moves to `NAME.old-N`.
+pub fn set_aside(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    if !differs(path, bytes) {
+        return Ok(());
+    }
+    let mut names = (1..).map(|number| path.with_added_extension(format!("old-{number}")));
+    let kept = names.find(|name| !name.exists()).unwrap_or_default();
+    fs::rename(path, &kept).with_context(|| format!("cannot move {}", path.display()))?;
+    tracing::warn!("the earlier {} is now {}", path.display(), kept.display());
+    Ok(())
+}
+
+/// Whether a file exists and holds anything but `bytes`.
+pub fn differs(path: &Path, bytes: impl AsRef<[u8]>) -> bool {
+    path.exists() && !fs::read(path).is_ok_and(|present| present == bytes.as_ref())
+}
+
 /// Creates a folder and those above it.
 pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))

@@ -42,12 +42,13 @@ pub fn write_compose(deployment: &Path, options: &ContainerOptions) -> Result<Pa
     services.insert("operator".into(), operator);
 
     // Compose 1 refuses a `name` key, and both versions read this.
-    files::write(&deployment.join(".env"), format!("COMPOSE_PROJECT_NAME={}\n", options.name))?;
+    let project = format!("COMPOSE_PROJECT_NAME={}\n", options.name);
+    let yaml = serde_saphyr::to_string(&json!({ "services": services, "volumes": volumes }))?;
     let path = deployment.join("compose.yaml");
-    files::write(
-        &path,
-        serde_saphyr::to_string(&json!({ "services": services, "volumes": volumes }))?,
-    )?;
+    for (path, text) in [(&deployment.join(".env"), project), (&path, yaml)] {
+        files::set_aside(path, &text)?;
+        files::write(path, text)?;
+    }
     Ok(path)
 }
 

@@ -41,11 +41,10 @@ pub fn write_kubernetes(deployment: &Path, options: &ContainerOptions) -> Result
         }
     }
     let path = deployment.join("kubernetes.yaml");
-    files::write_private(
-        &path,
-        objects.iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?.join("---\n"),
-    )?;
-    Ok(path)
+    let yaml =
+        objects.iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?.join("---\n");
+    files::set_aside(&path, &yaml)?;
+    files::write_private(&path, yaml).map(|()| path)
 }
 
 /// A folder's files as a Secret's data, and the paths that they are mounted at.

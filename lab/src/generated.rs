@@ -1,15 +1,14 @@
 //! Made-up inputs for the `realism` study, so that it needs nobody's data.
 
 use anyhow::Result;
-use sinkward_base::{Stream, files};
+use sinkward_base::Stream;
 use std::fmt::Write;
-use std::path::Path;
 
 const NODES: usize = 61;
 const HOUR: u32 = 3600;
 
-/// Writes a layout, a link trace over it, an ns-2 movement file, and a day of sunlight.
-pub(crate) fn write_inputs(folder: &Path) -> Result<()> {
+/// The names and texts of a layout, a link trace over it, an ns-2 movement file, and a day of sunlight.
+pub(crate) fn inputs() -> Result<[(&'static str, String); 4]> {
     let mut random = Stream::new(1, "generated inputs", 0);
     let mut anywhere = || [40.0 * random.unit(), 20.0 * random.unit()];
     // Node 0 is the sink.
@@ -53,11 +52,10 @@ pub(crate) fn write_inputs(folder: &Path) -> Result<()> {
         let sun = -libm::cos(std::f64::consts::TAU * f64::from(seconds) / f64::from(24 * HOUR));
         writeln!(sky, "{seconds},{:.0}", 800.0 * sun.max(0.0) * (0.4 + 0.6 * random.unit()))?;
     }
-    let inputs = [
+    Ok([
         ("layout.csv", layout),
         ("movement.scen", movement),
         ("links.csv", links),
         ("sky.csv", sky),
-    ];
-    inputs.iter().try_for_each(|(name, text)| files::write_derived(&folder.join(name), text))
+    ])
 }

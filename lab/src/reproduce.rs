@@ -9,13 +9,14 @@ use anyhow::Result;
 use sinkward_agent::Registry;
 use sinkward_base::curve::Moments;
 use sinkward_base::document::Document;
-use sinkward_base::{files, sheet};
+use sinkward_base::{bad_input, files, sheet};
 use sinkward_deploy::LineUp;
 use std::path::{Path, PathBuf};
 
 /// The part of the LEWIS paper that is arithmetic and one small simulation, not a sweep.
 pub const THEORY: &str = "lewis-theory";
 pub const THEORY_TITLE: &str = "LEWIS Table 1 and Figures 1 and 3: what discounting does";
+const INDEX_TITLE: &str = "Sinkward's built-in studies";
 const QUICK_GAMES: u32 = 6;
 
 pub struct BuiltIn {
@@ -58,14 +59,27 @@ impl BuiltIn {
             .into()
     }
 
-    /// Writes the study's file, and any input that it needs, into `out`, and reads it from there.
-    pub fn study(&self, out: &Path, quick: bool, registry: &Registry) -> Result<Study> {
-        let folder = out.join("studies");
-        files::create_folder(&folder)?;
-        let path = folder.join(format!("{}.toml", self.name));
-        files::write_derived(&path, self.text)?;
+    fn path(&self, out: &Path) -> PathBuf {
+        out.join("studies").join(format!("{}.toml", self.name))
+    }
+
+    /// The study's file and any input that it needs, each with its place in `out`.
+    fn files(&self, out: &Path) -> Result<Vec<(PathBuf, String)>> {
+        let (path, mut files) = (self.path(out), Vec::new());
         if self.name == "realism" {
-            crate::generated::write_inputs(&folder)?;
+            files.extend(
+                crate::generated::inputs()?.map(|(name, text)| (path.with_file_name(name), text)),
+            );
+        }
+        files.push((path, self.text.into()));
+        Ok(files)
+    }
+
+    /// Writes the study's files into `out`, and reads it from there. Call [`check_folder`] first.
+    pub fn study(&self, out: &Path, quick: bool, registry: &Registry) -> Result<Study> {
+        files::create_folder(&out.join("studies"))?;
+        for (path, text) in self.files(out)?.iter().filter(|(path, _)| !path.exists()) {
+            files::write(path, text)?;
         }
         let games = self
             .text
@@ -75,8 +89,34 @@ impl BuiltIn {
             .unwrap_or(1);
         let overrides =
             (quick && games > QUICK_GAMES.into()).then(|| format!("games={QUICK_GAMES}"));
-        Study::new(Document::read(&path)?, overrides.as_slice(), registry)
+        Study::new(Document::read(&self.path(out))?, overrides.as_slice(), registry)
     }
+}
+
+/// Refuses a folder in which playing these studies would overwrite something of the user's.
+pub fn check_folder(out: &Path, studies: &[&BuiltIn]) -> Result<()> {
+    let (index, theory) = (out.join(REPORT), out.join(THEORY));
+    let is_index = |page: String| page.contains(&format!("<h1>{INDEX_TITLE}</h1>"));
+    if (!files::is_vacant(out) && !out.join("studies").exists())
+        || (index.exists() && !std::fs::read_to_string(index).is_ok_and(is_index))
+        || (!files::is_vacant(&theory) && !theory.join("theory.csv").exists())
+    {
+        return Err(bad_input!(
+            "{} holds something else, which this would overwrite; choose another --out",
+            out.display()
+        ));
+    }
+    for study in studies {
+        if let Some((path, _)) =
+            study.files(out)?.iter().find(|(path, text)| files::differs(path, text))
+        {
+            return Err(bad_input!(
+                "{} differs from the built-in file, and is never overwritten; play it with `sinkward sweep`, move it, or choose another --out",
+                path.display()
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Theorem 1: the stage by which a share of the discounted payoff has been assigned.
@@ -197,7 +237,7 @@ pub fn write_index(out: &Path) -> Result<PathBuf> {
     let all = [(THEORY, THEORY_TITLE.into())]
         .into_iter()
         .chain(STUDIES.iter().map(|study| (study.name, study.title())));
-    let mut page = Page::new("Sinkward's built-in studies");
+    let mut page = Page::new(INDEX_TITLE);
     page.links(
         all.filter(|(name, _)| out.join(name).join(REPORT).exists())
             .map(|(name, title)| (format!("{name}/{REPORT}"), title)),

@@ -133,3 +133,37 @@ fn a_file_system_without_locks_takes_sweeps_and_still_keeps_two_runs_apart() {
     };
     std::thread::spawn(without_locks).join().unwrap();
 }
+
+#[test]
+fn reproduce_overwrites_no_file_of_the_users() {
+    let sandbox = Sandbox::new();
+    let reproduce = "sinkward reproduce lewis-wban --quick --out all";
+    sandbox.run(reproduce);
+    assert_has(&sandbox.run(reproduce), "Kept");
+    for file in ["all/report.html", "all/studies/lewis-wban.toml"] {
+        let original = sandbox.read(file);
+        sandbox.write(file, "# mine");
+        assert_has(&sandbox.fails(reproduce, 2), "overwrit");
+        assert_eq!(sandbox.read(file), "# mine");
+        sandbox.write(file, original);
+    }
+}
+
+#[test]
+fn an_edited_generated_file_is_set_aside() {
+    let sandbox = Sandbox::with(PAIR);
+    sandbox.deploy();
+    let cases = [
+        ("sweep scenario.toml --slurm 2 --out sweep", "sweep/sweep.slurm"),
+        ("deploy compose site", "site/compose.yaml"),
+        ("deploy kubernetes site", "site/kubernetes.yaml"),
+    ];
+    for (command, file) in cases {
+        let write = || sandbox.run(&format!("sinkward {command}"));
+        write();
+        write();
+        sandbox.write(file, "# mine");
+        write();
+        assert_eq!(sandbox.read(&format!("{file}.old-1")), "# mine");
+    }
+}

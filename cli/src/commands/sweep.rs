@@ -177,12 +177,8 @@ impl Reproduce {
             find("", "study", wanted, names().collect::<Vec<_>>())
                 .map_err(|problem| bad_input!("{problem}"))?;
         }
-        if !files::is_vacant(out) && !out.join("studies").exists() {
-            return Err(bad_input!(
-                "{} holds something else, which this would overwrite; choose another --out",
-                out.display()
-            ));
-        }
+        let studies: Vec<_> = STUDIES.iter().filter(|study| is_wanted(study.name)).collect();
+        reproduce::check_folder(out, &studies)?;
         files::create_folder(&out.join("studies"))?;
         let stop = stop_flag()?;
         if is_wanted(THEORY) {
@@ -191,7 +187,7 @@ impl Reproduce {
                 reproduce::write_theory(&out.join(THEORY), self.quick)?.display()
             ))?;
         }
-        for built_in in STUDIES.iter().filter(|study| is_wanted(study.name)) {
+        for built_in in studies {
             self.work.sweep(
                 &built_in.study(out, self.quick, registry)?,
                 &out.join(built_in.name),

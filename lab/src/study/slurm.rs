@@ -45,5 +45,6 @@ sbatch --job-name=sinkward-merge "$@" --dependency="afterany:${{array%%;*}}" --o
 "#
     );
     files::create_folder(out)?;
+    files::set_aside(&out.join(SCRIPT), &script)?;
     files::write(&out.join(SCRIPT), script).map(|()| out.join(SCRIPT))
 }
