@@ -53,6 +53,12 @@ fn checkpoint_ids(storage: &dyn Storage) -> Result<impl Iterator<Item = u64> + u
         .filter_map(|name| name.strip_prefix("checkpoint-")?.parse().ok()))
 }
 
+/// Whether a run's state is in checkpoints, and not yet in its results.
+pub(crate) fn has_only_checkpoints(storage: &dyn Storage) -> Result<bool> {
+    Ok(checkpoint_ids(storage)?.next().is_some()
+        && !storage.names()?.iter().any(|name| name == LEARNED_FILE))
+}
+
 pub(crate) fn remove_checkpoints(
     storage: &mut dyn Storage,
     which: impl Fn(u64) -> bool,

@@ -117,13 +117,37 @@ impl Agent {
                 "the coordinator refused this agent: {}",
                 reason.replace(char::is_control, " ")
             )),
-            ToAgent::Finish => {
-                self.is_finished = true;
-                self.run
-                    .as_mut()
-                    .map_or(Ok(()), |run| saved::remove_checkpoints(&mut *run.storage, |_| true))
-            }
+            ToAgent::Finish { run, setting } => self.finish(run, setting),
         }
+    }
+
+    /// Under `carry-on` a run may end without this agent. What it has learned is then in its memory,
+    /// or after a restart in its last checkpoint, and is written down before the checkpoints go.
+    fn finish(&mut self, id: u64, setting: Setting) -> Result<()> {
+        ensure!(self.is_own(&setting), "the coordinator sent a malformed finish");
+        self.is_finished = true;
+        let owner = Owner::new(id, &self.settings);
+        let (mut storage, mut player) = match self.run.take().filter(|run| run.owner == owner) {
+            Some(run) => (run.storage, Some(run.player)),
+            None => ((self.open_storage)(id)?, None),
+        };
+        if player.is_none() && saved::has_only_checkpoints(&*storage)? {
+            saved::resume(
+                Resume::Current,
+                &owner,
+                player.insert(self.fresh_player(setting)?),
+                &*storage,
+            )?;
+        }
+        if let Some(player) = player.as_mut().filter(|_| !self.has_results && storage.keeps_files())
+        {
+            saved::write_results(&self.settings, player, &mut *storage)?;
+        }
+        saved::remove_checkpoints(&mut *storage, |_| true)
+    }
+
+    fn is_own(&self, setting: &Setting) -> bool {
+        setting.is_sound() && setting.role().name == self.settings.name
     }
 
     pub fn from_peer(&mut self, peer: usize, message: ToPeer, out: &mut Vec<Output>) -> Result<()> {
@@ -185,9 +209,7 @@ impl Agent {
 
     fn start(&mut self, start: Start, out: &mut Vec<Output>) -> Result<()> {
         let Start { epoch, run: id, setting, peers, resume, peer_deadline_ms } = start;
-        let is_sound = setting.is_sound()
-            && peers.len() == setting.roles.len()
-            && setting.role().name == self.settings.name;
+        let is_sound = self.is_own(&setting) && peers.len() == setting.roles.len();
         ensure!(is_sound, "the coordinator sent a malformed start");
         let owner = Owner::new(id, &self.settings);
         let earlier =

@@ -172,7 +172,8 @@ pub fn run_agent(
         Ok(Box::new(Disk::take(folder)?) as _)
     };
     sinkward_agent::serve::serve(Agent::new(settings, Box::new(open)), connection, stop)?;
-    Ok(used.lock().unwrap_or_else(PoisonError::into_inner).take())
+    let folder = used.lock().unwrap_or_else(PoisonError::into_inner).take();
+    Ok(folder.filter(|folder| folder.join(sinkward_agent::saved::LEARNED_FILE).exists()))
 }
 
 /// A coordinator for all of a plan's games, with the archive that `open` gives. The fields are

@@ -56,8 +56,8 @@ mod tests {
 
     #[test]
     fn trailing_bytes_and_huge_claims_are_errors() {
-        assert!(decode::<ToAgent>(&[3]).is_ok());
-        assert!(decode::<ToAgent>(&[3, 0]).is_err());
+        assert!(decode::<ToAgent>(&[4, 0]).is_ok());
+        assert!(decode::<ToAgent>(&[4, 0, 0]).is_err());
         let huge = [253, 255, 255, 255, 255, 255, 255, 255, 127];
         assert!(decode::<String>(&huge).is_err());
         assert!(decode::<Vec<u64>>(&huge).is_err());

@@ -15,7 +15,7 @@ pub use messages::*;
 pub use setting::*;
 
 /// Raised whenever a message changes. Parties of different versions refuse each other.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Agents in one run. A set of agents fits the bits of a `u64`.
 pub const MAX_AGENTS: usize = 64;

@@ -16,8 +16,12 @@ pub enum ToAgent {
         epoch: u32,
         id: u64,
     },
-    /// The results are written; leave.
-    Finish,
+    /// The results are written; leave. With the run and the rules, an agent that has missed the end
+    /// can still write down what it has learned.
+    Finish {
+        run: u64,
+        setting: Setting,
+    },
     /// This agent cannot take part, for a reason that trying again would not change.
     Refuse(String),
 }

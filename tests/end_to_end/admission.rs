@@ -91,9 +91,9 @@ fn wrong_certificates_and_versions_are_refused_and_the_run_is_undisturbed() {
 
     let credentials = read_credentials(&sandbox.path("site/agents/a")).unwrap();
     let greeting = Greeting::new(a, Purpose::Coordinate);
-    let newer = Greeting { version: 2, ..greeting.clone() };
-    assert_has(&call(&address, credentials.quic_configs().unwrap().1, &newer, 1), "version 2");
-    parties[0].wait_to_log("version 2");
+    let newer = Greeting { version: 999, ..greeting.clone() };
+    assert_has(&call(&address, credentials.quic_configs().unwrap().1, &newer, 1), "version 999");
+    parties[0].wait_to_log("version 999");
     let anonymous = without_certificate(&credentials.authority);
     assert_has(&call(&address, anonymous.clone(), &greeting, 1), "no certificates");
     parties[0].wait_to_log("certificate is missing");

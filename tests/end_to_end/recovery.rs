@@ -212,3 +212,30 @@ fn a_full_disk_stops_the_run_with_its_cause_and_it_resumes() {
     assert_eq!(sandbox.digest("disk/run"), sandbox.plain_digest());
     assert!(sandbox.bytes("disk/run/trace.csv") == sandbox.bytes("plain/trace.csv"));
 }
+
+#[test]
+fn an_agent_that_misses_the_end_under_carry_on_keeps_what_it_learned() {
+    for is_restarted in [false, true] {
+        let recovery = "recovery.on_absence = 'carry-on'\nrecovery.round_deadline = '500ms'";
+        let sandbox = Sandbox::with(&format!("{recovery}{PAIR}"));
+        let [coordinator, a, mut b] = start_all(&sandbox);
+        sandbox.wait_for_round("run", 100);
+        signal(b.id(), libc::SIGSTOP);
+        [a, coordinator].into_iter().for_each(Running::finish);
+
+        if is_restarted {
+            drop(b);
+            b = sandbox.agent("b");
+        }
+        signal(b.id(), libc::SIGCONT);
+        // A finished coordinator waits only briefly.
+        wait_until("the agent to leave", || {
+            sandbox.coordinator("").finish();
+            b.output().contains("over")
+        });
+        b.finish();
+        let own = format!("site/agents/b/runs/{}", sandbox.names_in("site/agents/b/runs")[0]);
+        assert!(sandbox.run(&format!("sinkward explain {own} --table")).lines().count() > 16);
+        assert!(!sandbox.names_in(&own).concat().contains("checkpoint"));
+    }
+}

@@ -144,7 +144,7 @@ impl Coordinator {
     /// An agent has said hello. Call [`Coordinator::lose`] first if it had a link before.
     pub fn join(&mut self, agent: usize, member: Member, out: &mut Vec<Output>) -> Result<()> {
         if self.stage == Stage::Done {
-            out.push(Output::Send(agent, ToAgent::Finish));
+            out.push(self.finish(agent));
             return Ok(());
         }
         let has_history = self.checkpoint.is_some() || (self.has_started && self.carries_on());
@@ -471,8 +471,16 @@ impl Coordinator {
     pub fn conclude(&mut self, out: &mut Vec<Output>) -> Result<()> {
         self.archive.as_mut().map(|archive| archive.conclude(&mut self.world)).transpose()?;
         self.stage = Stage::Done;
-        out.extend(members(self.connected()).map(|agent| Output::Send(agent, ToAgent::Finish)));
+        out.extend(members(self.connected()).map(|agent| self.finish(agent)));
         Ok(())
+    }
+
+    fn finish(&self, agent: usize) -> Output {
+        let setting = self.world.plan().setting(agent, self.world.games());
+        Output::Send(
+            agent,
+            ToAgent::Finish { run: self.summary().map_or(0, Summary::run_id), setting },
+        )
     }
 
     /// The first round whose faults are not yet decided.
