@@ -38,6 +38,19 @@ pub struct Memory {
     drawn: Option<(u64, usize)>,
 }
 
+impl Memory {
+    /// The algorithm needs every reward within its range, and the payoff table has only expected
+    /// ones. The weights are rescaled, as if the range had been this wide from the start.
+    fn widen(&mut self, reward: f64) {
+        let (low, high) = self.rewards;
+        if !(low..=high).contains(&reward) {
+            self.rewards = (low.min(reward), high.max(reward));
+            let ratio = (high - low) / (self.rewards.1 - self.rewards.0);
+            self.log_weights.iter_mut().for_each(|weight| *weight *= ratio);
+        }
+    }
+}
+
 impl Learner for Exp3 {
     const ABOUT: About = About {
         name: "exp3",
@@ -45,7 +58,7 @@ impl Learner for Exp3 {
         source: "Auer, Cesa-Bianchi, Freund and Schapire, The nonstochastic multiarmed bandit problem, 2002",
         parameters: &[
             ("gamma", "γ, the share of uniform play, which also sets the learning rate"),
-            ("rewards", "[lowest, highest]; given these, it needs no payoff table"),
+            ("rewards", "[lowest, highest], which widen to fit; given these, it needs no payoff table"),
         ],
         discloses: NOTHING,
     };
@@ -80,11 +93,17 @@ impl Learner for Exp3 {
             && let action = usize::from(outcome.action)
             && memory.drawn == Some((seen.clock.step.wrapping_sub(1), action))
         {
-            let estimate = scaled(outcome.reward, memory.rewards) / memory.strategy[action];
+            memory.widen(outcome.reward);
+let estimate = scaled(outcome.reward, memory.rewards) / memory.strategy[action];
             memory.log_weights[action] += self.gamma * estimate / self.names.len() as f64;
         }
         if seen.new_briefing {
-            memory.rewards = extremes(seen.payoffs.iter().copied());
+            let (low, high) = extremes(seen.payoffs.iter().copied());
+if memory.drawn.is_none() {
+    memory.rewards = (low, high);
+}
+memory.widen(low);
+memory.widen(high);
         }
     }
 

@@ -87,9 +87,10 @@ fn best(values: &[f64], random: &mut Stream) -> usize {
     best
 }
 
-/// Where a reward stands between the lowest and the highest, from 0 to 1.
+/// Where a reward stands between the lowest and the highest expected one, which are 0 and 1. On
+/// lossy links a real reward may lie outside them.
 fn scaled(reward: f64, (low, high): (f64, f64)) -> f64 {
-    if high > low { ((reward - low) / (high - low)).clamp(0.0, 1.0) } else { 0.0 }
+    if high > low { (reward - low) / (high - low) } else { 0.0 }
 }
 
 /// Each joint action's name, such as `AF/DD`.

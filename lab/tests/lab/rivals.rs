@@ -96,3 +96,44 @@ fn m_qubed_learns_to_cooperate_with_itself_and_is_secure() {
         mean(&play(&keys, &["m-qubed", DEFECTOR]), |game| game.agents[0].utility / 2000.0);
     assert!(exploited > 0.99, "{exploited}");
 }
+
+/// Action 0 pays 10 in three rounds of ten, and action 1 always pays 2. Clamped to the range of
+/// the expected rewards, the better action would look the worse.
+#[test]
+fn exp3_and_m_qubed_count_rewards_beyond_the_expected_ones_in_full() {
+    use sinkward_agent::learners::{Exp3, MQubed};
+    use sinkward_agent::{Clock, Context, Learner, Observation};
+    use sinkward_protocol::{Announcement, Outcome, Phase};
+
+    fn late_share_of_action_0<L: Learner>(params: &str) -> f64 {
+        let setting = crate::line_up(crate::DILEMMA, &["random"; 2]).plan.setting(0, 0..1);
+        let learner = L::new(&toml::from_str(params).unwrap(), &Context::new(&setting)).unwrap();
+        let (mut memory, mut random) = (learner.memory(), sinkward_base::Stream::new(1, "test", 0));
+        let announcement = Announcement { action: Some(0), ..Announcement::default() };
+        let heard = [sinkward_agent::Heard { peer: 1, age: 0, overtaken: false, announcement }];
+        let (mut outcome, mut count) = (None, 0);
+        for round in 0..40_000 {
+            let clock = Clock { step: round.into(), episode: 0, round, phase: Phase::Reported };
+            let seen = Observation {
+                clock,
+                new_episode: round == 0,
+                outcome,
+                level: Some(1),
+                heard: &heard,
+                partners: 0,
+                payoffs: &[3.0, 1.0, 2.0, 2.0],
+                drains: &[],
+                charges: &[],
+                new_briefing: round == 0,
+            };
+            learner.observe(&mut memory, &seen, &mut random);
+            let action = learner.act(&mut memory, &clock, &mut random).action as u8;
+            let reward = if action == 1 { 2.0 } else { 10.0 * f64::from(random.chance(0.3)) };
+            outcome = Some(Outcome { action, reward, ..Outcome::default() });
+            count += u32::from(round >= 30_000 && action == 0);
+        }
+        f64::from(count) / 10_000.0
+    }
+    assert!(late_share_of_action_0::<Exp3>("") > 0.9);
+    assert!(late_share_of_action_0::<MQubed>("alpha = 0.01\ndiscount = 0.5") > 0.9);
+}
