@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use sinkward_protocol::{Mishap, Role};
 use std::cmp::Reverse;
 
-/// Distinct joint actions counted in an episode. Past this, only all-cooperate and all-defect are.
-const MAX_DISTINCT: usize = 4096;
+/// Distinct joint actions that are counted exactly in an episode.
+const MAX_DISTINCT: usize = 1 << 17;
 /// Rounds in a row after which a joint action counts as having taken hold.
 const HOLD: u32 = 10;
 
@@ -106,12 +106,9 @@ impl JointTally {
             number = number * role.actions.len() as u128 + u128::from(action);
             first += role.actions.len();
         }
-        if self.played.len() >= MAX_DISTINCT
-            && !self.played.contains_key(&number)
-            && OutcomeKind::of(&self.last, roles) == OutcomeKind::Other
-        {
-            return;
-        }
+        if self.played.len() >= MAX_DISTINCT && !self.played.contains_key(&number) {
+    self.make_room();
+}
         let played = self.played.entry(number).or_insert(Played {
             rounds: 0,
             since: self.streak_start,
@@ -123,7 +120,19 @@ impl JointTally {
         }
     }
 
-    /// The most played joint action of the first `rounds` rounds, the first of any that tie, and
+    /// Takes the median count from all, as in Misra and Gries's summary. No count is then short by
+/// more than 2 / [`MAX_DISTINCT`] of the episode's rounds, however late its joint action came.
+#[cold]
+fn make_room(&mut self) {
+    let mut counts: Vec<u32> = self.played.values().map(|played| played.rounds).collect();
+    let median = *counts.select_nth_unstable(MAX_DISTINCT / 2).1;
+    self.played.retain(|_, played| {
+        played.rounds = played.rounds.saturating_sub(median);
+        played.rounds > 0
+    });
+}
+
+/// The most played joint action of the first `rounds` rounds, the first of any that tie, and
     /// the round in which it took hold.
     pub fn most_played(&mut self, rounds: u32, roles: &[Role]) -> Option<(Vec<u8>, u32)> {
         self.count_until(rounds, roles);
@@ -232,5 +241,25 @@ impl RecoveryWatch {
     pub fn end_episode(&mut self) {
         self.totals.unrecovered += u64::from(self.waited.take().is_some());
         self.was_faulty = false;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::medium::Site;
+
+    #[test]
+    fn a_joint_action_that_comes_after_many_others_is_counted() {
+        let roles = vec![Site::role("a"); 12];
+        for others in [5000, 3 * MAX_DISTINCT as u32] {
+            let (mut tally, usual) = (JointTally::new(&roles), [2; 12]);
+            for round in 0..others {
+                tally.add(round, &std::array::from_fn::<_, 12, _>(|agent| (round >> (2 * agent)) as u8 & 3), &roles);
+            }
+            tally.add(others, &usual, &roles);
+            assert_eq!(tally.most_played(others + 20, &roles), Some((usual.into(), others)));
+            assert!(tally.played.len() <= MAX_DISTINCT);
+        }
     }
 }
