@@ -58,7 +58,10 @@ impl Learner for Exp3 {
         source: "Auer, Cesa-Bianchi, Freund and Schapire, The nonstochastic multiarmed bandit problem, 2002",
         parameters: &[
             ("gamma", "γ, the share of uniform play, which also sets the learning rate"),
-            ("rewards", "[lowest, highest], which widen to fit; given these, it needs no payoff table"),
+            (
+                "rewards",
+                "[lowest, highest], which widen to fit; given these, it needs no payoff table",
+            ),
         ],
         discloses: NOTHING,
     };
@@ -94,16 +97,16 @@ impl Learner for Exp3 {
             && memory.drawn == Some((seen.clock.step.wrapping_sub(1), action))
         {
             memory.widen(outcome.reward);
-let estimate = scaled(outcome.reward, memory.rewards) / memory.strategy[action];
+            let estimate = scaled(outcome.reward, memory.rewards) / memory.strategy[action];
             memory.log_weights[action] += self.gamma * estimate / self.names.len() as f64;
         }
         if seen.new_briefing {
             let (low, high) = extremes(seen.payoffs.iter().copied());
-if memory.drawn.is_none() {
-    memory.rewards = (low, high);
-}
-memory.widen(low);
-memory.widen(high);
+            if memory.drawn.is_none() {
+                memory.rewards = (low, high);
+            }
+            memory.widen(low);
+            memory.widen(high);
         }
     }
 

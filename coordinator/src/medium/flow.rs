@@ -68,6 +68,8 @@ pub(super) struct Flow<'a> {
     pub routes: &'a Routes,
     /// Each domain's live sensors, with or without a path.
     pub made: &'a [u32],
+    /// By place. Empty if all are up.
+    pub is_up: &'a [bool],
 }
 
 /// Packets on one hop. They are whole unless they are means.
@@ -158,6 +160,12 @@ impl Flow<'_> {
             (site.sensor_count() + site.sinks.len(), site.receive_cost() as f64);
         let mut scratch = vec![0.0; 2 * places];
         let (held, spent) = scratch.split_at_mut(places);
+        spent.fill(site.idle_cost() as f64);
+        spent
+            .iter_mut()
+            .zip(self.is_up)
+            .filter(|(_, is_up)| !**is_up)
+            .for_each(|(spent, _)| *spent = 0.0);
         let mut shares: Box<[Share]> = (0..site.agents())
             .map(|agent| {
                 let delivered = self.carry(conduct, agent, held, &mut cross, |hop, crossing, _| {

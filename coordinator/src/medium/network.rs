@@ -185,7 +185,7 @@ impl Network {
     }
 
     pub(super) fn flow(&self) -> Flow<'_> {
-        Flow { site: &self.site, routes: &self.medium.routes, made: &self.medium.made }
+        self.medium.flow(&self.site)
     }
 
     /// The mean toll of a joint action in the medium as it stands.
@@ -235,9 +235,7 @@ impl Network {
     pub fn play(&mut self, actions: &[u8]) -> Result<(&[Share], bool)> {
         let conduct = Conduct::of(actions);
         let cached = if self.medium.routes.is_lossy {
-            let flow =
-                Flow { site: &self.site, routes: &self.medium.routes, made: &self.medium.made };
-            self.drawn = flow.drawn(conduct, &mut self.state.random);
+            self.drawn = self.medium.flow(&self.site).drawn(conduct, &mut self.state.random);
             None
         } else {
             Some(self.toll_index(conduct))
@@ -311,8 +309,8 @@ impl Network {
             EndRule::DeadShare => f64::from(self.deaths()) >= share * sensors - 1e-9,
             EndRule::LowDelivery => {
                 let medium = self.medium_under(Vec::new())?;
-                let flow = Flow { site: &self.site, routes: &medium.routes, made: &medium.made };
-                let best = flow.expected(Conduct::of(&vec![3; self.site.agents()]));
+                let best =
+                    medium.flow(&self.site).expected(Conduct::of(&vec![3; self.site.agents()]));
                 best.shares.iter().map(|share| share.delivered).sum::<f64>()
                     < share * sensors - 1e-9
             }
@@ -414,6 +412,11 @@ impl Network {
 }
 
 impl Medium {
+    #[inline]
+    fn flow<'a>(&'a self, site: &'a Site) -> Flow<'a> {
+        Flow { site, routes: &self.routes, made: &self.made, is_up: &self.is_up }
+    }
+
     fn new(
         site: &Site,
         field: &Field,

@@ -164,6 +164,11 @@ impl Site {
         picojoules(f64::from(self.radio.packet_bits) * self.radio.receive)
     }
 
+    /// What each sensor that is up spends in a round, beside its packets.
+    pub(super) fn idle_cost(&self) -> Picojoules {
+        picojoules(self.radio.idle_power() * self.round_seconds)
+    }
+
     /// Whether the medium changes only when a fault or a death changes it.
     pub(super) fn stands_still(&self) -> bool {
         self.trace.is_none() && self.movement.is_none()

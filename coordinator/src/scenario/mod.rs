@@ -16,6 +16,9 @@ use serde::{Deserialize, Serialize};
 use sinkward_base::document::Label;
 use std::path::PathBuf;
 
+/// The version of the scenario file that this build writes.
+pub const FORMAT: u32 = 2;
+
 /// A scenario as written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -48,7 +51,7 @@ pub struct Scenario {
 impl Default for Scenario {
     fn default() -> Self {
         Self {
-            format: 1,
+            format: FORMAT,
             seed: 1,
             games: 1,
             episodes: 1,

@@ -1,6 +1,6 @@
 //! A scenario that has been checked, with its files read and its names resolved.
 
-use super::{AgentSpec, GameKind, RadioPreset, Scenario, domains, only_keys, spelled};
+use super::{AgentSpec, FORMAT, GameKind, RadioPreset, Scenario, domains, only_keys, spelled};
 use crate::fault::{Fault, MAX_FAULTS};
 use crate::medium::Site;
 use crate::repeated::RepeatedGame;
@@ -71,10 +71,15 @@ impl Plan {
 
     pub fn new(document: &Document) -> Result<Self> {
         let mut scenario: Scenario = document.decode()?;
-        if scenario.radio.preset != RadioPreset::default() {
+        // Such a file has every default written out, so none that came later may be added.
+        let is_stored = scenario.format == 1 && document.get("recovery.restarts").is_some();
+        if scenario.radio.preset != RadioPreset::default() && !is_stored {
             let mut filled = document.clone();
             filled.fill("radio", scenario.radio.preset.keys());
             scenario = filled.decode()?;
+        }
+        if scenario.format == 1 && !is_stored {
+            scenario.format = FORMAT;
         }
         Self::resolve(scenario, document.folder()).map_err(|problem| document.locate(&problem))
     }
@@ -183,6 +188,12 @@ impl Plan {
         Ok(())
     }
 
+    /// Whether this is the scenario that release 0.1 wrote into a run's or a deployment's folder. It
+    /// must go on playing, so it is spared the checks that came later.
+    pub fn is_of_first_release(&self) -> bool {
+        self.scenario.format == 1
+    }
+
     pub fn site(&self) -> Option<&Arc<Site>> {
         match &self.rules {
             Rules::Forwarding(site) => Some(site),
@@ -230,8 +241,8 @@ impl Plan {
 }
 
 fn check_sizes(scenario: &Scenario) -> Result<(), Problem> {
-    require("format", scenario.format == 1, || {
-        "this build reads format 1; use a newer Sinkward".into()
+    require("format", (1..=FORMAT).contains(&scenario.format), || {
+        format!("this build reads formats 1 to {FORMAT}; use a newer Sinkward")
     })?;
     within("seed", scenario.seed, 0..=i64::MAX as u64)?;
     within("games", scenario.games, 1..=MAX_GAMES)?;

@@ -170,7 +170,11 @@ impl RadioPreset {
             Self::Thesis => toml::Table::new(),
             Self::Shadowing => toml::toml! { shadowing = 4.0 },
             // 17.4 and 18.8 mA at 3 V and 250 kbit/s; the largest frame, 127 bytes, and 6 before it.
+            // Between packets it listens at 18.8 mA for 1% of the time, and sleeps at 20 µA.
             Self::Cc2420 => toml::toml! {
+                duty_cycle = 0.01
+                listen_power = 56.4e-3
+                sleep_power = 60e-6
                 packet_bits = 1064
                 transmit = 208.8e-9
                 receive = 225.6e-9
@@ -193,6 +197,11 @@ pub struct RadioSpec {
     pub receive: f64,
     /// Joules a bit and metre to the power of `path_loss`.
     pub amplifier: f64,
+    /// The share of the time that an idle radio listens. It sleeps for the rest.
+    pub duty_cycle: Option<f64>,
+    /// Watts.
+    pub listen_power: Option<f64>,
+    pub sleep_power: Option<f64>,
     /// The standard deviation in dB.
     pub shadowing: f64,
     pub loss: f64,
@@ -212,6 +221,9 @@ impl Default for RadioSpec {
             transmit: 50e-9,
             receive: 50e-9,
             amplifier: 10e-12,
+            duty_cycle: None,
+            listen_power: None,
+            sleep_power: None,
             shadowing: 0.0,
             loss: 0.0,
             retries: 0,
@@ -223,6 +235,12 @@ impl Default for RadioSpec {
 }
 
 impl RadioSpec {
+    /// The watts that a sensor draws whether or not it has packets to move.
+    pub(crate) fn idle_power(&self) -> f64 {
+        let awake = self.duty_cycle.unwrap_or(1.0);
+        awake * self.listen_power.unwrap_or(0.0) + (1.0 - awake) * self.sleep_power.unwrap_or(0.0)
+    }
+
     pub(super) fn check(&self) -> Result<(), Problem> {
         require("range", self.range >= 1e-6, || {
             format!("{} is no range; give metres above 0, or inf", self.range)
@@ -232,6 +250,15 @@ impl RadioSpec {
         within("transmit", self.transmit, 0.0..=1e-3)?;
         within("receive", self.receive, 0.0..=1e-3)?;
         within("amplifier", self.amplifier, 0.0..=1e-3)?;
+        within("duty_cycle", self.duty_cycle.unwrap_or(1.0), 0.0..=1.0)?;
+        within("listen_power", self.listen_power.unwrap_or(0.0), 0.0..=1e3)?;
+        within("sleep_power", self.sleep_power.unwrap_or(0.0), 0.0..=1e3)?;
+        require("duty_cycle", self.duty_cycle.is_none() || self.listen_power.is_some(), || {
+            "add the watts of listening, such as listen_power = 0.0564".into()
+        })?;
+        require("sleep_power", self.sleep_power.is_none() || self.duty_cycle.is_some(), || {
+            "the radio always listens; add a share such as duty_cycle = 0.01".into()
+        })?;
         within("shadowing", self.shadowing, 0.0..=20.0)?;
         within("loss", self.loss, 0.0..=1.0)?;
         within("retries", self.retries, 0..=15)?;

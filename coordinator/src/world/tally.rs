@@ -107,8 +107,8 @@ impl JointTally {
             first += role.actions.len();
         }
         if self.played.len() >= MAX_DISTINCT && !self.played.contains_key(&number) {
-    self.make_room();
-}
+            self.make_room();
+        }
         let played = self.played.entry(number).or_insert(Played {
             rounds: 0,
             since: self.streak_start,
@@ -121,18 +121,18 @@ impl JointTally {
     }
 
     /// Takes the median count from all, as in Misra and Gries's summary. No count is then short by
-/// more than 2 / [`MAX_DISTINCT`] of the episode's rounds, however late its joint action came.
-#[cold]
-fn make_room(&mut self) {
-    let mut counts: Vec<u32> = self.played.values().map(|played| played.rounds).collect();
-    let median = *counts.select_nth_unstable(MAX_DISTINCT / 2).1;
-    self.played.retain(|_, played| {
-        played.rounds = played.rounds.saturating_sub(median);
-        played.rounds > 0
-    });
-}
+    /// more than 2 / [`MAX_DISTINCT`] of the episode's rounds, however late its joint action came.
+    #[cold]
+    fn make_room(&mut self) {
+        let mut counts: Vec<u32> = self.played.values().map(|played| played.rounds).collect();
+        let median = *counts.select_nth_unstable(MAX_DISTINCT / 2).1;
+        self.played.retain(|_, played| {
+            played.rounds = played.rounds.saturating_sub(median);
+            played.rounds > 0
+        });
+    }
 
-/// The most played joint action of the first `rounds` rounds, the first of any that tie, and
+    /// The most played joint action of the first `rounds` rounds, the first of any that tie, and
     /// the round in which it took hold.
     pub fn most_played(&mut self, rounds: u32, roles: &[Role]) -> Option<(Vec<u8>, u32)> {
         self.count_until(rounds, roles);
@@ -255,7 +255,11 @@ mod tests {
         for others in [5000, 3 * MAX_DISTINCT as u32] {
             let (mut tally, usual) = (JointTally::new(&roles), [2; 12]);
             for round in 0..others {
-                tally.add(round, &std::array::from_fn::<_, 12, _>(|agent| (round >> (2 * agent)) as u8 & 3), &roles);
+                tally.add(
+                    round,
+                    &std::array::from_fn::<_, 12, _>(|agent| (round >> (2 * agent)) as u8 & 3),
+                    &roles,
+                );
             }
             tally.add(others, &usual, &roles);
             assert_eq!(tally.most_played(others + 20, &roles), Some((usual.into(), others)));

@@ -130,7 +130,12 @@ fn shadowing_links_a_pair_as_often_as_the_normal_law_says() {
 #[test]
 fn the_cc2420_preset_spends_what_its_currents_say() {
     let seconds = 133.0 * 8.0 / 250_000.0;
-    let joules = network(&format!("radio.preset = 'cc2420'\n{CHAIN}")).toll(&AF).shares[0].joules;
+    let joules = network(&format!(
+        "radio = {{ preset = 'cc2420', duty_cycle = 0, sleep_power = 0 }}\n{CHAIN}"
+    ))
+    .toll(&AF)
+    .shares[0]
+        .joules;
     assert!((joules - 3.0 * seconds * (10.0 * 17.4e-3 + 6.0 * 18.8e-3)).abs() < 1e-10);
 }
 

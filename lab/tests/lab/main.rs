@@ -4,6 +4,7 @@ mod faults;
 mod hostile;
 mod learners;
 mod lewis;
+mod lifetimes;
 mod pact;
 mod privacy;
 mod rivals;
