@@ -89,6 +89,12 @@ impl<'a> Context<'a> {
         Self { setting, frozen: false, trace: &[] }
     }
 
+    /// The discount to play by: the learner's `own`, else its agent's, else `default`. Give `own` as
+    /// the profile's discount too, so that the agent is scored by it.
+    pub fn discount(&self, own: Option<f64>, default: f64) -> f64 {
+        own.or(self.setting.discount).unwrap_or(default)
+    }
+
     /// How many actions this agent has.
     pub fn actions(&self) -> usize {
         self.setting.role().actions.len()

@@ -99,7 +99,7 @@ impl Registry {
 pub fn check(blueprint: &dyn Blueprint, setting: &Setting) -> Result<(), Problem> {
     let profile = blueprint.profile();
     if let Some(discount) = profile.discount {
-        sinkward_base::problem::proper_fraction("discount", discount)?;
+        crate::learners::check_discount(discount)?;
     }
     profile.check(&setting.roles).map_err(|message| Problem::at("", message))?;
     blueprint.check(&Context::new(setting))

@@ -113,7 +113,7 @@ impl Profile {
         let well_formed = self.levels >= 2
             && is_label(&self.learner)
             && self.dialect.as_deref().is_none_or(|dialect| self.listens && is_label(dialect))
-            && self.discount.is_none_or(|discount| discount > 0.0 && discount < 1.0);
+            && self.discount.is_none_or(|discount| (0.0..1.0).contains(&discount));
         if !well_formed {
             return Err("the learner's profile is malformed".into());
         }

@@ -1,8 +1,8 @@
 //! What NashQ and ParetoQ share: Q-learning over joint actions, where the value of a state comes
 //! from a private negotiation instead of a copy of the others' tables.
 
-use super::q_table::{Exploration, QTable, check_rates};
-use super::{entries, joint_names, named};
+use super::q_table::{Exploration, QTable};
+use super::{DEFAULT_Q_DISCOUNT, entries, joint_names, named};
 use crate::learner::TableEntry;
 use crate::stage::{Agreement, Maximin, Negotiation, Negotiator, Rule, Standing, maximin};
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
@@ -22,7 +22,10 @@ pub trait Selection: Send + 'static {
 /// The parameters of both, and last the one that only ParetoQ takes.
 pub(super) const PARAMETERS: &[(&str, &str)] = &[
     ("levels", "K, the number of battery levels that it tells apart"),
-    ("discount", "β, the weight of the next state's value"),
+    (
+        "discount",
+        "β, the weight of the next state's value; by default the agent's discount, or 0.9",
+    ),
     ("min_rate", "the learning rate is the larger of this and 1/visits"),
     ("explore_from", "the chance of exploring in the first training episode"),
     ("explore_to", "the chance in the last; it is 0 in the reported episode"),
@@ -36,7 +39,7 @@ pub(super) const DISCLOSES: &str = "its ranking of the joint actions; where the 
 #[serde(default, deny_unknown_fields)]
 pub struct Params {
     levels: u16,
-    discount: f64,
+    discount: Option<f64>,
     min_rate: f64,
     explore_from: f64,
     explore_to: f64,
@@ -48,7 +51,7 @@ impl Default for Params {
     fn default() -> Self {
         Self {
             levels: 10,
-            discount: 0.9,
+            discount: None,
             min_rate: 0.1,
             explore_from: 1.0,
             explore_to: 0.05,
@@ -233,19 +236,20 @@ impl<S: Selection> Learner for JointQ<S> {
             dialect,
             keeps_table: true,
             levels: params.levels,
+            discount: params.discount,
             ..Profile::default()
         }
     }
 
     fn new(params: &Params, context: &Context) -> Result<Self, Problem> {
-        check_rates(params.discount, params.min_rate)?;
+        within("min_rate", params.min_rate, 0.0..=1.0)?;
         within("patience", params.patience, 0..=MAX_DELAY)?;
         let (joints, me) = (context.joints(), context.setting.me());
         Ok(Self {
             peers: set_of(0..joints.counts().len()) & !(1 << me),
             names: joint_names(context.setting, &joints),
             negotiator: Negotiator { joints, me, rule: S::rule(params.literal)? },
-            discount: params.discount,
+            discount: context.discount(params.discount, DEFAULT_Q_DISCOUNT),
             min_rate: params.min_rate,
             exploration: Exploration::new(params.explore_from, params.explore_to, context)?,
             patience: params.patience.into(),

@@ -1,12 +1,13 @@
 //! What `q-learning` and `wolf-phc` share: Q-learning over own actions, by own battery level.
 
-use super::entries;
-use super::q_table::{QTable, check_rates};
+use super::q_table::QTable;
+use super::{DEFAULT_Q_DISCOUNT, entries};
 use crate::learner::TableEntry;
 use crate::stage::extremes;
 use crate::{Context, Observation};
 use serde::{Deserialize, Serialize};
 use sinkward_base::Problem;
+use sinkward_base::problem::within;
 
 pub(super) struct LevelQ {
     pub names: Vec<String>,
@@ -38,8 +39,9 @@ impl Values {
 }
 
 impl LevelQ {
-    pub fn new(discount: f64, min_rate: f64, context: &Context) -> Result<Self, Problem> {
-        check_rates(discount, min_rate)?;
+    pub fn new(discount: Option<f64>, min_rate: f64, context: &Context) -> Result<Self, Problem> {
+        within("min_rate", min_rate, 0.0..=1.0)?;
+        let discount = context.discount(discount, DEFAULT_Q_DISCOUNT);
         Ok(Self {
             names: context.setting.role().actions.clone(),
             discount,

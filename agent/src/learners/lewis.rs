@@ -3,7 +3,7 @@ use crate::learner::TableEntry;
 use crate::stage::{Maximin, extremes, maximin};
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::problem::within;
+use sinkward_base::problem::{proper_fraction, within};
 use sinkward_base::{Problem, Stream};
 use sinkward_protocol::{JointActions, MAX_REWARD, Profile};
 
@@ -96,6 +96,8 @@ impl Learner for Lewis {
     }
 
     fn new(params: &Params, context: &Context) -> Result<Self, Problem> {
+        let discount = context.discount(params.discount, DEFAULT_DISCOUNT);
+        proper_fraction("discount", discount)?;
         within("alpha", params.alpha, 0.0..=1.0)?;
         within("epsilon", params.epsilon, 0.0..=MAX_REWARD)?;
         Ok(Self {
@@ -106,7 +108,7 @@ impl Learner for Lewis {
             rate: if context.frozen { 0.0 } else { params.alpha },
             epsilon: params.epsilon,
             literal: params.literal,
-            discount: params.discount.or(context.setting.discount).unwrap_or(DEFAULT_DISCOUNT),
+            discount,
         })
     }
 

@@ -3,7 +3,7 @@ use crate::learner::TableEntry;
 use crate::stage::{Maximin, extremes, maximin};
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::problem::{positive, proper_fraction, within};
+use sinkward_base::problem::{positive, within};
 use sinkward_base::{Problem, Stream};
 use sinkward_protocol::{JointActions, Profile, set_of};
 
@@ -18,6 +18,7 @@ pub struct MQubed {
     names: Vec<String>,
     states: Vec<String>,
     params: Params,
+    discount: f64,
     frozen: bool,
 }
 
@@ -25,14 +26,14 @@ pub struct MQubed {
 #[serde(default, deny_unknown_fields)]
 pub struct Params {
     alpha: f64,
-    discount: f64,
+    discount: Option<f64>,
     explore: f64,
     tolerance: f64,
 }
 
 impl Default for Params {
     fn default() -> Self {
-        Self { alpha: 0.1, discount: 0.95, explore: 0.04, tolerance: 37.5 }
+        Self { alpha: 0.1, discount: None, explore: 0.04, tolerance: 37.5 }
     }
 }
 
@@ -97,7 +98,7 @@ impl MQubed {
     }
 
     fn learn(&self, memory: &mut Memory, (from, to): (usize, usize), action: usize, reward: f64) {
-        let target = reward + self.params.discount * self.value(memory, to);
+        let target = reward + self.discount * self.value(memory, to);
         let value = &mut memory.values[from * self.names.len() + action];
         *value += self.params.alpha * (target - *value);
         memory.states[from].best_value = extremes(self.row(memory, from).iter().copied()).1;
@@ -113,7 +114,10 @@ impl Learner for MQubed {
                  games using reinforcement learning, 2011",
         parameters: &[
             ("alpha", "the learning rate"),
-            ("discount", "the weight of the next state's value"),
+            (
+                "discount",
+                "the weight of the next state's value; by default the agent's discount, or 0.95",
+            ),
             ("explore", "the first chance of exploring while its best states do not come up"),
             ("tolerance", "the loss that it bears for each value that it learns, in reward ranges"),
         ],
@@ -122,13 +126,19 @@ impl Learner for MQubed {
     type Params = Params;
     type Memory = Memory;
 
-    fn profile(_: &Params) -> Profile {
-        Profile { listens: true, keeps_table: true, needs_payoffs: true, ..Profile::default() }
+    fn profile(params: &Params) -> Profile {
+        Profile {
+            discount: params.discount,
+            listens: true,
+            keeps_table: true,
+            needs_payoffs: true,
+            ..Profile::default()
+        }
     }
 
     fn new(params: &Params, context: &Context) -> Result<Self, Problem> {
         positive("alpha", params.alpha, 1.0)?;
-        proper_fraction("discount", params.discount)?;
+
         within("explore", params.explore, 0.0..=1.0)?;
         positive("tolerance", params.tolerance, f64::INFINITY)?;
         let (setting, joints) = (context.setting, context.joints());
@@ -139,12 +149,13 @@ impl Learner for MQubed {
             names,
             states,
             params: params.clone(),
+            discount: context.discount(params.discount, 0.95),
             frozen: context.frozen,
         })
     }
 
     fn memory(&self) -> Memory {
-        let best_value = 1.0 / (1.0 - self.params.discount);
+        let best_value = 1.0 / (1.0 - self.discount);
         Memory {
             values: vec![best_value; self.joints.len() * self.names.len()],
             states: vec![State { best_value, visits: 0, last_round: None }; self.joints.len()],

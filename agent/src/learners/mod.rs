@@ -69,6 +69,15 @@ pub struct NoParams {}
 
 /// The discount of a learner for which neither it nor its agent gives one.
 const DEFAULT_DISCOUNT: f64 = 0.99;
+/// The thesis gives no β. This is that of Q-learners for which nobody gives one.
+const DEFAULT_Q_DISCOUNT: f64 = 0.9;
+
+pub(crate) fn check_discount(discount: f64) -> Result<(), sinkward_base::Problem> {
+    sinkward_base::problem::require("discount", (0.0..1.0).contains(&discount), || {
+        format!("{discount} is outside the limits; give a value from 0 to below 1")
+    })
+}
+
 /// What a learner discloses if it only acts.
 const NOTHING: &str = "nothing";
 

@@ -18,7 +18,7 @@ pub struct QLearning {
 #[serde(default, deny_unknown_fields)]
 pub struct Params {
     levels: u16,
-    discount: f64,
+    discount: Option<f64>,
     min_rate: f64,
     explore_from: f64,
     explore_to: f64,
@@ -26,7 +26,7 @@ pub struct Params {
 
 impl Default for Params {
     fn default() -> Self {
-        Self { levels: 10, discount: 0.9, min_rate: 0.1, explore_from: 1.0, explore_to: 0.05 }
+        Self { levels: 10, discount: None, min_rate: 0.1, explore_from: 1.0, explore_to: 0.05 }
     }
 }
 
@@ -42,7 +42,7 @@ impl Learner for QLearning {
     type Memory = Values;
 
     fn profile(params: &Params) -> Profile {
-        Profile { levels: params.levels, ..Profile::default() }
+        Profile { levels: params.levels, discount: params.discount, ..Profile::default() }
     }
 
     fn new(params: &Params, context: &Context) -> Result<Self, Problem> {

@@ -4,7 +4,7 @@ use crate::{Clock, Context};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sinkward_base::Problem;
-use sinkward_base::problem::{require, within};
+use sinkward_base::problem::within;
 use sinkward_protocol::Phase;
 
 /// A row of values for each state that has been visited.
@@ -71,14 +71,6 @@ impl QTable {
             && self.rows.values().all(|&row| (row as usize) < self.len())
             && self.values.iter().all(|value| value.is_finite())
     }
-}
-
-/// Checks the discount β and the floor of the learning rate.
-pub(super) fn check_rates(discount: f64, min_rate: f64) -> Result<(), Problem> {
-    require("discount", (0.0..1.0).contains(&discount), || {
-        format!("{discount} is outside the limits; give a value from 0 to below 1")
-    })?;
-    within("min_rate", min_rate, 0.0..=1.0)
 }
 
 /// A chance of exploring that falls in a line over the training episodes, and is 0 after them.

@@ -102,7 +102,8 @@ impl Learner for TwoPhase {
             .peer_discount
             .map(|discount| proper_fraction("peer_discount", discount))
             .transpose()?;
-        let discount = params.discount.or(setting.discount).unwrap_or(DEFAULT_DISCOUNT);
+        let discount = context.discount(params.discount, DEFAULT_DISCOUNT);
+        proper_fraction("discount", discount)?;
         Ok(Self { me: setting.me(), discount, peer_discount: params.peer_discount })
     }
 

@@ -19,7 +19,7 @@ pub struct WolfPhc {
 #[serde(default, deny_unknown_fields)]
 pub struct Params {
     levels: u16,
-    discount: f64,
+    discount: Option<f64>,
     min_rate: f64,
     winning_step: f64,
     losing_step: f64,
@@ -30,7 +30,7 @@ impl Default for Params {
     fn default() -> Self {
         Self {
             levels: 10,
-            discount: 0.9,
+            discount: None,
             min_rate: 0.1,
             winning_step: 0.0025,
             losing_step: 0.01,
@@ -83,7 +83,10 @@ impl Learner for WolfPhc {
         source: "Bowling and Veloso, Multiagent learning using a variable learning rate, 2002",
         parameters: &[
             ("levels", "the number of battery levels that it tells apart"),
-            ("discount", "the weight of the next state's value"),
+            (
+                "discount",
+                "the weight of the next state's value; by default the agent's discount, or 0.9",
+            ),
             ("min_rate", "the learning rate is the larger of this and 1/visits"),
             ("winning_step", "the probability moved in a round while it is winning"),
             ("losing_step", "the same while it is losing"),
@@ -95,7 +98,7 @@ impl Learner for WolfPhc {
     type Memory = Memory;
 
     fn profile(params: &Params) -> Profile {
-        Profile { levels: params.levels, ..Profile::default() }
+        Profile { levels: params.levels, discount: params.discount, ..Profile::default() }
     }
 
     fn new(params: &Params, context: &Context) -> Result<Self, Problem> {

@@ -142,12 +142,17 @@ impl Coordinator {
     }
 
     /// An agent has said hello. Call [`Coordinator::lose`] first if it had a link before.
-    pub fn join(&mut self, agent: usize, member: Member, out: &mut Vec<Output>) -> Result<()> {
+    pub fn join(&mut self, agent: usize, mut member: Member, out: &mut Vec<Output>) -> Result<()> {
         if self.stage == Stage::Done {
             out.push(self.finish(agent));
             return Ok(());
         }
         let has_history = self.checkpoint.is_some() || (self.has_started && self.carries_on());
+        if has_history && self.world.plan().is_of_first_release() {
+            // Its Q-learners declared no discount.
+            member.profile.discount =
+                self.world.profiles()[agent].discount.and(member.profile.discount);
+        }
         let refusal = match self.world.plan().check_profile(
             agent,
             &member.profile,

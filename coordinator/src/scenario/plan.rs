@@ -162,6 +162,15 @@ impl Plan {
     /// Refuses a learner that cannot play here, or whose messages would be too long.
     pub fn check_profile(&self, agent: usize, profile: &Profile, games: u32) -> Result<(), String> {
         profile.check(&self.roles)?;
+        if let Some((scored, played)) = self.scenario.agents[agent].discount.zip(profile.discount)
+            && scored != played
+            && !self.is_of_first_release()
+        {
+            return Err(format!(
+                "{} would play by the discount {played}, and its agent be scored by {scored}; give only one of the two",
+                profile.learner
+            ));
+        }
         if profile.needs_sensors && self.site().is_none_or(|site| site.chains.is_some()) {
             return Err(format!(
                 "{} needs sensors with batteries: the forwarding game, with the radio battery model",

@@ -160,3 +160,23 @@ fn learned_state_starts_another_run_frozen_or_still_learning() {
         assert!(after(false) != table(&trained), "{learner} does not go on learning");
     }
 }
+
+#[test]
+fn an_agent_is_scored_by_the_discount_that_its_learner_plays_by() {
+    for kind in ["lewis", "pareto-q", "q-learning", "wolf-phc", "m-qubed"] {
+        let line_up = |of_agent: &str, of_learner: &str| {
+            let agent = format!("{{ {of_agent} learner = {{ {of_learner} kind = '{kind}' }} }}");
+            let text = format!("games = 4\nepisodes = 4\nagent = [{agent}, {agent}]");
+            sinkward_deploy::LineUp::parse(&text, &Default::default())
+        };
+        let results =
+            |of_agent, of_learner| crate::finish(&line_up(of_agent, of_learner).unwrap()).results();
+        let half = "discount = 0.5,";
+        assert!(
+            results(half, "") == results("", half) && results(half, half) == results("", half),
+            "{kind}"
+        );
+        let refusal = line_up(half, "discount = 0.9,").err().unwrap().to_string();
+        assert!(refusal.contains("give only one"), "{refusal}");
+    }
+}
