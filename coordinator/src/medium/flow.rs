@@ -86,9 +86,9 @@ impl Flow<'_> {
         let mut toll = self.toll(conduct, |packets, chance| self.mean_crossing(packets, chance));
         if self.routes.is_lossy {
             for (agent, share) in toll.shares.iter_mut().enumerate() {
-                share.reward =
-                    self.site.gain.expected(&self.arrival_chances(conduct, agent), share.made)
-                        - share.joules;
+                let gain =
+                    self.site.gain.expected(&self.arrival_chances(conduct, agent), share.made);
+                share.reward = self.site.weights[agent].reward(gain, share.joules);
             }
         }
         toll
@@ -184,7 +184,8 @@ impl Flow<'_> {
             share.joules = own.iter().map(|&drain| i128::from(drain)).sum::<i128>() as f64 / 1e12;
             share.worst_drain = own.iter().copied().max().unwrap_or(0);
             share.succeeds = share.delivered as u32 >= site.gain.needed(share.made);
-            share.reward = site.gain.of(share.delivered as u32, share.made) - share.joules;
+            let gain = site.gain.of(share.delivered as u32, share.made);
+            share.reward = site.weights[agent].reward(gain, share.joules);
         }
         Toll { drains, shares }
     }

@@ -1,9 +1,30 @@
 //! What delivery is worth.
 
 use crate::scenario::{GainRule, GameSpec};
+use sinkward_base::Problem;
+use sinkward_base::problem::{find, within};
+use std::collections::BTreeMap;
 
 /// Chances below this are left out of a distribution.
 const NEGLIGIBLE: f64 = 1e-18;
+
+/// What the terms of one agent's reward count for.
+pub(crate) struct Weights([f64; 2]);
+
+impl Weights {
+    pub fn new(given: &BTreeMap<String, f64>) -> Result<Self, Problem> {
+        let mut weights = [1.0; 2];
+        for (term, &weight) in given {
+            within(term, weight, -1e15..=1e15)?;
+            weights[find(term, "reward term", term, ["gain", "energy"])?] = weight;
+        }
+        Ok(Self(weights))
+    }
+
+    pub fn reward(&self, gain: f64, joules: f64) -> f64 {
+        self.0[0] * gain - self.0[1] * joules
+    }
+}
 
 pub(super) struct Gain {
     amount: f64,

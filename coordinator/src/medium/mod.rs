@@ -20,6 +20,7 @@ mod site;
 
 pub use field::Field;
 pub use flow::{Conduct, Share, Toll};
+pub(crate) use gain::Weights;
 pub use impairment::{RadioFault, Target};
 pub(crate) use markov::default_chains;
 pub use network::{Network, NetworkState};

@@ -1,6 +1,6 @@
 //! What all games of a forwarding scenario have in common.
 
-use super::gain::Gain;
+use super::gain::{Gain, Weights};
 use super::links::MAX_LINKS;
 use super::{Picojoules, Point, picojoules};
 use crate::input::irradiance::Irradiance;
@@ -79,6 +79,7 @@ pub struct Site {
     /// By agent: its index in `sinks`, and its sensors' usual capacity.
     pub(crate) sink_of: Vec<usize>,
     pub(crate) capacities: Vec<f64>,
+    pub(crate) weights: Vec<Weights>,
     /// One field's capacities by sensor, which fields with the same ones share.
     pub(super) first_batteries: OnceLock<Arc<[Picojoules]>>,
     /// The agent of each sensor, and where each domain starts.
@@ -109,6 +110,7 @@ impl Site {
             sinks: Vec::new(),
             sink_of: Vec::new(),
             capacities: Vec::new(),
+            weights: Vec::new(),
             first_batteries: OnceLock::new(),
             owners: Vec::new(),
             starts: vec![0],

@@ -4,7 +4,8 @@ use super::{BatteryModel, Chain, EndRule, Input, Ownership, Panel, Scenario};
 use crate::input::layout::{self, MAX_SENSORS, Mote};
 use crate::input::{Source, irradiance, link_trace, movement};
 use crate::medium::{
-    ACTIONS, Harvest, MAX_COORDINATE, MAX_JOULES, Movement, Node, Point, Site, Slot, default_chains,
+    ACTIONS, Harvest, MAX_COORDINATE, MAX_JOULES, Movement, Node, Point, Site, Slot, Weights,
+    default_chains,
 };
 use rustc_hash::FxHashMap;
 use sinkward_base::Problem;
@@ -248,6 +249,7 @@ impl<'a> Roster<'a> {
             let capacity = agent.capacity.unwrap_or(scenario.battery.capacity);
             within("", capacity, 1e-9..=MAX_JOULES).map_err(key(index, "capacity"))?;
             self.site.capacities.push(capacity);
+            self.site.weights.push(Weights::new(&agent.weights).map_err(key(index, "weights"))?);
         }
         let (mut domains, mut room) = (Vec::new(), MAX_SENSORS);
         for (index, agent) in scenario.agents.iter_mut().enumerate() {

@@ -14,6 +14,7 @@ pub use sections::*;
 use crate::fault::FaultSpec;
 use serde::{Deserialize, Serialize};
 use sinkward_base::document::Label;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// The version of the scenario file that this build writes.
@@ -96,6 +97,9 @@ pub struct AgentSpec {
     pub start_from: Option<PathBuf>,
     pub frozen: bool,
     pub discount: Option<f64>,
+    /// By the name of a term of its reward, the weight that is not 1.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub weights: BTreeMap<String, f64>,
     /// What its domain plays while it is away.
     pub fallback: Option<Label>,
 
@@ -124,6 +128,7 @@ impl Default for AgentSpec {
             start_from: None,
             frozen: false,
             discount: None,
+            weights: BTreeMap::new(),
             fallback: None,
             sensors: None,
             sink: None,

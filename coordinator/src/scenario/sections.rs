@@ -36,9 +36,8 @@ impl GameKind {
             "field" | "radio" | "battery" | "movement" | "end" | "round_seconds" => {
                 Self::Forwarding
             }
-            "gain" | "gain_rule" | "required_delivery" | "sensors" | "sink" | "capacity" => {
-                Self::Forwarding
-            }
+            "gain" | "gain_rule" | "required_delivery" | "sensors" | "sink" | "capacity"
+            | "weights" => Self::Forwarding,
             "powers" | "uplink_power" | "noise" | "self_interference" | "path_loss" => {
                 Self::PowerControl
             }

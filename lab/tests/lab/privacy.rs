@@ -3,6 +3,7 @@
 use crate::scenario;
 use sinkward_agent::learners::NoParams;
 use sinkward_agent::{About, Clock, Context, Decision, Learner, Observation, Registry};
+use sinkward_base::document::Document;
 use sinkward_base::{Problem, Stream};
 use sinkward_coordinator::run::Output;
 use sinkward_coordinator::{Coordinator, World};
@@ -32,36 +33,53 @@ impl Learner for Leaky {
     }
 
     fn act(&self, reward: &mut f64, _: &Clock, _: &mut Stream) -> Decision {
-        Decision { action: 3, note: reward.to_le_bytes().into(), ..Decision::default() }
+        Decision { action: 1, note: reward.to_le_bytes().into(), ..Decision::default() }
     }
 }
 
-/// Every byte sent to a when b's rewards are multiplied by `scale`, and the deepest exchange.
-fn received_by_a(a: &str, b: &str, scale: f64) -> (Vec<u8>, u32) {
-    let b = b.replace("EPSILON", &(40.0 * scale).to_string());
-    let text = scenario("games = 8\nepisodes = 4\nbattery.capacity = 40", &[a, &b]);
+/// A scenario in whose world b's payoffs are multiplied by the given scale.
+type Scaled = fn(f64) -> (&'static str, String);
+
+const FORWARDING: Scaled = |scale| {
+    ("battery.capacity = 40", format!("agent.b.weights={{ gain = {scale}, energy = {scale} }}"))
+};
+const MATRIX: Scaled = |scale| {
+    let [x, y, z] = [1.0, 3.0, 5.0].map(|payoff| payoff * scale);
+    (
+        "max_rounds = 60\ngame.kind = 'matrix'",
+        format!("game.payoffs=[[[3, 0], [0, 1]], [[0, {z}], [{y}, {x}]]]"),
+    )
+};
+
+/// What a coordinator does to its messages before it sends them.
+type Tamper = fn(&mut [Output]);
+
+const HONEST: Tamper = |_| {};
+
+/// Tells a of b's reward, in a field that a's learner does not read.
+const LEAKY: Tamper = |out| {
+    if let [Output::Send(_, ToAgent::Round(a)), Output::Send(_, ToAgent::Round(b))] = out {
+        a.charges.extend(b.turns.iter().filter_map(|turn| Some(turn.outcome?.reward)));
+    }
+};
+
+/// Every byte sent to a when b's payoffs are multiplied by `scale`, and the deepest exchange.
+fn received_by_a(game: Scaled, [a, b]: [&str; 2], scale: f64, tamper: Tamper) -> (Vec<u8>, u32) {
+    let (b, (keys, payoffs)) = (b.replace("EPSILON", &(40.0 * scale).to_string()), game(scale));
+    let text = scenario(&format!("games = 8\nepisodes = 4\n{keys}"), &[a, &b]);
+    let mut document = Document::parse("scenario.toml".as_ref(), &text).unwrap();
+    document.set_from_argument(&payoffs).unwrap();
     let LineUp { plan, agents } =
-        LineUp::parse(&text, &Registry::default().with::<Leaky>()).unwrap();
+        LineUp::new(&document, &Registry::default().with::<Leaky>()).unwrap();
     let mut coordinator = Coordinator::new(World::new(plan, 0..8).unwrap(), None, 0).unwrap();
     let (mut table, mut out, mut bytes, mut deepest) =
         (Table::forgetful(&agents), Vec::new(), Vec::new(), 0);
     table.join(&mut coordinator, &mut out).unwrap();
     while !coordinator.has_ended() {
-        for output in &mut out {
-            match output {
-                Output::Send(0, message) => bytes.extend(frame::encode(message).unwrap()),
-                Output::Send(_, ToAgent::Round(round)) => {
-                    let rewards = round
-                        .turns
-                        .iter_mut()
-                        .filter_map(|turn| Some(&mut turn.outcome.as_mut()?.reward));
-                    rewards
-                        .chain(
-                            round.briefings.iter_mut().flat_map(|briefing| &mut briefing.payoffs),
-                        )
-                        .for_each(|reward| *reward *= scale);
-                }
-                _ => {}
+        tamper(&mut out);
+        for output in &out {
+            if let Output::Send(0, message) = output {
+                bytes.extend(frame::encode(message).unwrap());
             }
         }
         let tap = |to, message: &sinkward_protocol::ToPeer| {
@@ -76,8 +94,8 @@ fn received_by_a(a: &str, b: &str, scale: f64) -> (Vec<u8>, u32) {
     (bytes, deepest)
 }
 
-fn leaks(a: &str, b: &str) -> bool {
-    received_by_a(a, b, 1.0).0 != received_by_a(a, b, 2.0).0
+fn leaks(game: Scaled, learners: [&str; 2], tamper: Tamper) -> bool {
+    received_by_a(game, learners, 1.0, tamper).0 != received_by_a(game, learners, 2.0, tamper).0
 }
 
 #[test]
@@ -93,18 +111,25 @@ fn doubling_bs_rewards_changes_no_byte_that_a_receives() {
         "m-qubed",
         "markov-search",
     ];
-    for (a, b) in others.map(|b| ("pareto-q", b)).into_iter().chain([("pact", "pact")]) {
-        assert!(!leaks(a, b), "{b} leaks to {a}");
+    for (game, b) in [FORWARDING, MATRIX].into_iter().flat_map(|game| others.map(|b| (game, b))) {
+        // LEWIS is briefed on its payoffs, and ParetoQ listens and negotiates.
+        for a in ["pareto-q", "lewis"] {
+            assert!(!leaks(game, [a, b], HONEST), "{b} leaks to {a}");
+        }
     }
+    assert!(!leaks(FORWARDING, ["pact"; 2], HONEST));
     assert!(
-        received_by_a("pareto-q", "pareto-q", 1.0).1 > 4,
+        received_by_a(FORWARDING, ["pareto-q"; 2], 1.0, HONEST).1 > 4,
         "no mixed equilibrium was negotiated"
     );
 }
 
 #[test]
-fn the_same_test_catches_a_leaky_learner() {
-    assert!(leaks("pareto-q", "leaky"));
+fn the_same_test_catches_a_leaky_learner_and_a_leaky_coordinator() {
+    for game in [FORWARDING, MATRIX] {
+        assert!(leaks(game, ["pareto-q", "leaky"], HONEST));
+        assert!(leaks(game, ["pareto-q"; 2], LEAKY));
+    }
 }
 
 #[test]
