@@ -9,7 +9,7 @@ use crate::{AgentSettings, Context, Registry, registry};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use sinkward_base::sealed::{Format, fingerprint};
+use sinkward_base::sealed::{Format, decode, fingerprint};
 use sinkward_base::storage::Storage;
 use sinkward_base::{Stream, bad_input};
 use sinkward_protocol::{Profile, Resume, Setting, table_size};
@@ -99,7 +99,8 @@ pub(crate) fn resume(
     };
     let Some(id) = id else { return Ok(()) };
     let file = storage.describe(&checkpoint_name(id));
-    let checkpoint: Option<Checkpoint> = storage.open(&checkpoint_name(id), &CHECKPOINT)?;
+    let checkpoint: Option<Checkpoint> =
+        storage.open(&checkpoint_name(id), &CHECKPOINT, |_, body| decode(body))?;
     let (writer, written_id, memories, seats, ledger, log_length) =
         checkpoint.ok_or_else(|| {
             bad_input!(

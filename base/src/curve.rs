@@ -88,6 +88,10 @@ impl<P: Clone> Curve<P> {
         if episode < self.training { self.points.get_mut(index) } else { self.points.last_mut() }
     }
 
+    pub fn points_mut(&mut self) -> impl Iterator<Item = &mut P> {
+        self.points.iter_mut()
+    }
+
     /// Every point, with the episodes that it covers.
     pub fn points(&self) -> impl Iterator<Item = (RangeInclusive<u32>, &P)> {
         (0u32..).zip(&self.points).map(|(index, point)| {

@@ -24,6 +24,16 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// A span of time in the largest unit of which it has two or more: `90 s`, `26.6 minutes`, `5.6 years`.
+pub fn duration(seconds: f64) -> String {
+    let units =
+        [("years", 365.25 * 86_400.0), ("days", 86_400.0), ("hours", 3600.0), ("minutes", 60.0)];
+    match units.into_iter().find(|(_, size)| seconds >= 2.0 * size) {
+        Some((unit, size)) => format!("{} {unit}", number((10.0 * seconds / size).round() / 10.0)),
+        None => format!("{} s", number(seconds)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

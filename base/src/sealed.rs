@@ -31,10 +31,20 @@ impl Format {
 
     /// The value in the file `name`, refusing one that is of another kind, newer, or damaged.
     pub fn open<T: DeserializeOwned>(&self, name: impl Display, bytes: &[u8]) -> Result<T> {
-        self.unseal(bytes).map_err(|error| bad_input!("{name} {error}"))
+        self.open_with(name, bytes, |_, body| decode(body))
     }
 
-    fn unseal<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T> {
+    /// As [`Format::open`], for a format that has had other bodies. `read` gets the file's version.
+    pub fn open_with<T>(
+        &self,
+        name: impl Display,
+        bytes: &[u8],
+        read: impl FnOnce(u32, &[u8]) -> Result<T>,
+    ) -> Result<T> {
+        self.unseal(bytes, read).map_err(|error| bad_input!("{name} {error}"))
+    }
+
+    fn unseal<T>(&self, bytes: &[u8], read: impl FnOnce(u32, &[u8]) -> Result<T>) -> Result<T> {
         let kind = self.kind;
         let prefix = format!("sinkward {kind} ");
         let damaged = "is truncated or damaged; restore it from a copy";
@@ -45,13 +55,15 @@ impl Format {
         let line_end = content.iter().position(|&byte| byte == b'\n').context(damaged)?;
         let version =
             String::from_utf8_lossy(content.get(prefix.len()..line_end).context(damaged)?);
-        if version != self.version.to_string() {
+        let Some(version) =
+            version.parse().ok().filter(|version| (1..=self.version).contains(version))
+        else {
             bail!(
-                "has format {version} and this build reads {}; use a newer Sinkward",
+                "has format {version} and this build reads up to {}; use a newer Sinkward",
                 self.version
             );
-        }
-        decode(&content[line_end + 1..]).context(damaged)
+        };
+        read(version, &content[line_end + 1..]).context(damaged)
     }
 }
 
@@ -87,8 +99,9 @@ mod tests {
         let bytes = FORMAT.seal(&vec![1u32, 2, 3]).unwrap();
         assert_eq!(FORMAT.open::<Vec<u32>>("file", &bytes).unwrap(), [1, 2, 3]);
 
-        let error =
-            |format: &Format, bytes| format.unseal::<Vec<u32>>(bytes).unwrap_err().to_string();
+        let error = |format: &Format, bytes| {
+            format.open::<Vec<u32>>("file", bytes).unwrap_err().to_string()
+        };
         for length in 0..bytes.len() {
             assert!(error(&FORMAT, &bytes[..length]).contains("truncated"), "{length}");
         }

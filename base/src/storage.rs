@@ -3,7 +3,7 @@
 use crate::sealed::Format;
 use crate::{bad_input, files};
 use anyhow::{Context, Result};
-use serde::de::DeserializeOwned;
+
 use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};
 use std::io::{ErrorKind, Write};
@@ -33,9 +33,16 @@ pub trait Storage: Send {
 }
 
 impl dyn Storage + '_ {
-    /// The value in a sealed file, if the file exists.
-    pub fn open<T: DeserializeOwned>(&self, name: &str, format: &Format) -> Result<Option<T>> {
-        self.read(name)?.map(|bytes| format.open(self.describe(name), &bytes)).transpose()
+    /// The value in a sealed file, if the file exists. `read` gets its version and body.
+    pub fn open<T>(
+        &self,
+        name: &str,
+        format: &Format,
+        read: impl FnOnce(u32, &[u8]) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.read(name)?
+            .map(|bytes| format.open_with(self.describe(name), &bytes, read))
+            .transpose()
     }
 }
 

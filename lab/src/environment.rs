@@ -237,8 +237,9 @@ impl Environment {
                 reply.actions[0] = action as u8;
             }
         }
-        let is_last = game.round + 1 >= self.line_up.plan.max_rounds;
         game.advance()?;
+        let world = &game.coordinator.world;
+        let is_last = world.was_capped(world.games().start);
         let ending =
             (game.round == 0).then_some(if is_last { Ending::OutOfRounds } else { Ending::Died });
         let before = std::mem::take(&mut self.sights);

@@ -11,7 +11,7 @@ use sinkward_base::figures::number;
 use sinkward_coordinator::Plan;
 use sinkward_coordinator::input::game_file::nested;
 use sinkward_coordinator::scenario::spelled;
-use sinkward_lab::yardsticks::{WholeGame, Yardstick};
+use sinkward_lab::yardsticks::{Episode, WholeGame, Yardstick};
 
 #[derive(Args)]
 pub struct Payoffs {
@@ -64,8 +64,11 @@ fn as_json(game: u32, whole: &WholeGame) -> Result<Value> {
     let rewards: Vec<_> =
         (0..whole.roles.len()).map(|agent| of_numbers(&whole.rewards(agent))).collect();
     let mut entry = json!({ "game": game, "reward": rewards });
-    if let Some(lifetimes) = whole.lifetimes() {
-        entry["lifetime"] = by_joint(lifetimes.into_iter().map(Value::from).collect());
+    if let Some(episodes) = whole.episodes() {
+        let lifetime = |episode: &Episode| (!episode.is_cut_short).then(|| episode.rounds()).into();
+        entry["lifetime"] = by_joint(episodes.iter().map(lifetime).collect());
+        entry["cut_short"] =
+            by_joint(episodes.iter().map(|episode| episode.is_cut_short.into()).collect());
     }
     for (index, key) in ["sensors", "reach_alone", "reach_together"]
         .into_iter()
@@ -87,9 +90,13 @@ fn as_json(game: u32, whole: &WholeGame) -> Result<Value> {
     Ok(entry)
 }
 
+fn length(rounds: f64, is_cut_short: bool) -> String {
+    if is_cut_short { format!("cut short at {}", number(rounds)) } else { number(rounds) }
+}
+
 fn as_tables(plan: &Plan, whole: &WholeGame) -> Result<String> {
     let (lifetimes, joint_name) =
-        (whole.lifetimes(), |joint| plan.joint_name(whole.joints.actions(joint)));
+        (whole.episodes(), |joint| plan.joint_name(whole.joints.actions(joint)));
     let headings = |before: &[&str], each: &str, after: &[&str]| -> Vec<String> {
         let own = plan.names().map(|name| format!("{each} {name}"));
         before
@@ -103,7 +110,9 @@ fn as_tables(plan: &Plan, whole: &WholeGame) -> Result<String> {
         table(&header.iter().map(String::as_str).collect::<Vec<_>>(), rows, text_columns)
     };
     let rows = whole.tolls.iter().enumerate().map(|(joint, toll)| {
-        let lifetime = lifetimes.as_ref().map(|lifetimes| number(lifetimes[joint].into()));
+        let lifetime = lifetimes
+            .as_ref()
+            .map(|all| length(all[joint].rounds().into(), all[joint].is_cut_short));
         [joint_name(joint)]
             .into_iter()
             .chain(toll.shares.iter().map(|share| number(share.reward)))
@@ -125,10 +134,11 @@ fn as_tables(plan: &Plan, whole: &WholeGame) -> Result<String> {
         parts.push("These are mean rewards in the first round, without faults. Lifetimes and yardsticks are left out:\nthey assume an unchanging medium, and an end at the first empty battery.".into());
         return Ok(parts.join("\n\n"));
     };
-    let row = |name: String, plays: String, utility: &[f64], rounds: f64| {
+    let row = |name: String, plays: String, utility: &[f64], rounds: String| {
         [name, plays]
             .into_iter()
-            .chain(utility.iter().chain([&rounds]).map(|&value| number(value)))
+            .chain(utility.iter().map(|&value| number(value)))
+            .chain([rounds])
             .collect()
     };
     let offline = Yardstick::ALL.into_iter().filter_map(|yardstick| {
@@ -138,7 +148,12 @@ fn as_tables(plan: &Plan, whole: &WholeGame) -> Result<String> {
             .iter()
             .map(|strategy| mixture(strategy.iter().map(|(name, probability)| (name, probability))))
             .collect();
-        Some(row(spelled(yardstick), plays.join(" / "), &choice.utility, choice.rounds))
+        Some(row(
+            spelled(yardstick),
+            plays.join(" / "),
+            &choice.utility,
+            length(choice.rounds, choice.cut_short),
+        ))
     });
     let schedule = optimum
         .rounds
@@ -150,7 +165,7 @@ fn as_tables(plan: &Plan, whole: &WholeGame) -> Result<String> {
         "optimum".into(),
         schedule.collect::<Vec<_>>().join(", "),
         &optimum.utility,
-        optimum.rounds.iter().sum(),
+        length(optimum.rounds.iter().sum(), false),
     );
     parts.push(show(
         headings(&["yardstick", "plays"], "utility", &["rounds"]),

@@ -94,21 +94,12 @@ fn outcome(summary: &Summary, results: &Results) -> String {
             if summary.games > 1 { format!("{kind} {}", percent(*share)) } else { kind.to_string() }
         })
         .collect();
-    let mut text =
-        format!("Outcome   {}\nLifetime  {} rounds", kinds.join(", "), number(results.rounds));
-    if results.agents[0].sensors.is_some() {
-        text += &match results.all_defect_rounds {
-            Some(rounds) => format!(", against {} with all-DD", number(rounds)),
-            None => " (all-DD is not compared: this medium or battery changes, or play goes on past a death)".into(),
-        };
+    let (heading, length) = results.length();
+    let mut text = format!("Outcome   {}\n{heading:9} {length}", kinds.join(", "));
+    if results.agents[0].all_defect_utility.is_none() && results.agents[0].sensors.is_some() {
+        text += "\n          All-DD is not compared: this medium or battery changes, or play goes on past a death.";
     }
-    if results.cut_short > 0 {
-        text += &format!(
-            "\n          max_rounds cut {} short",
-            counted(results.cut_short as u64, "game")
-        );
-    }
-    text
+    results.cuts().iter().fold(text, |text, cut| format!("{text}\n          {cut}"))
 }
 
 fn reach(results: &Results) -> Option<String> {

@@ -16,6 +16,10 @@ pub struct Irradiance {
 }
 
 impl Irradiance {
+    pub fn period(&self) -> f64 {
+        self.period
+    }
+
     /// Joules a square metre from the first reading until `seconds` later.
     pub fn joules_until(&self, seconds: f64) -> f64 {
         let within = |seconds: f64| {

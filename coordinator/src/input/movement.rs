@@ -48,6 +48,11 @@ pub struct Track {
 }
 
 impl Track {
+    /// When its last leg begins.
+    pub fn last_start(&self) -> f64 {
+        self.legs.last().map_or(0.0, |leg| leg.start)
+    }
+
     pub fn position(&self, seconds: f64) -> Point {
         self.legs[self.legs.partition_point(|leg| leg.start <= seconds).max(1) - 1]
             .position(seconds)

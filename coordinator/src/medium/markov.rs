@@ -16,6 +16,15 @@ pub(crate) fn default_chains() -> [Chain; 4] {
     })
 }
 
+/// The chance that a battery falls in one round. A low one ends the episode for certain.
+pub(super) fn chance_to_fall(state: u8, chain: &Chain) -> f64 {
+    match state {
+        HIGH => chain.high_to_medium + chain.high_to_low,
+        LOW => 1.0,
+        _ => chain.medium_to_low,
+    }
+}
+
 /// The state after one round.
 pub(super) fn next(state: u8, chain: &Chain, random: &mut Stream) -> u8 {
     let draw = random.unit();

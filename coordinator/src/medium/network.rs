@@ -36,6 +36,9 @@ pub struct NetworkState {
     /// Each domain's state under the markov battery model.
     chains: Vec<u8>,
     random: Stream,
+    /// Each sensor's lowest charge at any [`Network::is_end_coming`] of this episode. Empty before the first.
+    #[serde(skip)]
+    pub lowest: Vec<Picojoules>,
 }
 
 #[derive(Clone)]
@@ -72,7 +75,12 @@ impl Network {
             gauges: (0..site.agents())
                 .map(|agent| Gauge::new(site, agent, &field.capacities))
                 .collect(),
-            state: NetworkState { batteries, chains: Vec::new(), random: Stream::new(0, "", 0) },
+            state: NetworkState {
+                batteries,
+                chains: Vec::new(),
+                random: Stream::new(0, "", 0),
+                lowest: Vec::new(),
+            },
             site: site.clone(),
             field: field.into(),
             game,
@@ -128,6 +136,7 @@ impl Network {
         self.medium.tolls.iter_mut().for_each(|(_, owed)| *owed = 0);
         self.state.batteries.charges.copy_from_slice(&self.field.capacities);
         self.state.batteries.harvested = 0;
+        self.state.lowest.clear();
         self.state.chains =
             vec![markov::HIGH; if self.site.chains.is_some() { self.site.agents() } else { 0 }];
         self.state.random =
@@ -194,18 +203,52 @@ impl Network {
         &self.medium.tolls[index].0
     }
 
-    /// How long full batteries last under one joint action, up to `max_rounds`.
-    pub fn lifetime(&mut self, actions: &[u8], max_rounds: u32) -> u32 {
+    /// How long full batteries last under one joint action. None if it spends nothing.
+    pub fn lifetime(&mut self, actions: &[u8]) -> Option<u64> {
         let index = self.toll_index(Conduct::of(actions));
-        let spending = self.medium.tolls[index]
-            .0
-            .drains
-            .iter()
-            .zip(self.field.capacities.iter())
-            .filter(|(drain, _)| **drain > 0);
-        spending
-            .map(|(&drain, &capacity)| (capacity as u64).div_ceil(drain as u64))
-            .fold(max_rounds.into(), u64::min) as u32
+        let sensors = self.medium.tolls[index].0.drains.iter().zip(self.field.capacities.iter());
+        let spending = sensors.filter(|(drain, _)| **drain > 0);
+        spending.map(|(&drain, &capacity)| (capacity as u64).div_ceil(drain as u64)).min()
+    }
+
+    /// Whether a battery would be empty within `left` more rounds, if it went on sinking to new lows
+    /// as it has in the last `stretch`. `shares` gives how often an agent has played each action.
+    pub fn is_end_coming(
+        &mut self,
+        stretch: u32,
+        left: u32,
+        shares: impl Fn(usize, usize) -> f64,
+    ) -> bool {
+        if let Some(chains) = &self.site.chains {
+            let fall = |agent: usize, state: u8| -> f64 {
+                chains
+                    .iter()
+                    .enumerate()
+                    .map(|(action, chain)| {
+                        shares(agent, action) * markov::chance_to_fall(state, chain)
+                    })
+                    .sum()
+            };
+            return self
+                .state
+                .chains
+                .iter()
+                .enumerate()
+                .any(|(agent, &state)| fall(agent, state) * f64::from(left) >= 1.0);
+        }
+        self.settle();
+        let NetworkState { batteries, lowest, .. } = &mut self.state;
+        if lowest.is_empty() {
+            lowest.extend(self.field.capacities.iter());
+        }
+        let mut is_coming = false;
+        for (lowest, &charge) in
+            lowest.iter_mut().zip(&batteries.charges).filter(|(lowest, charge)| *charge < *lowest)
+        {
+            let fall = i128::from(std::mem::replace(lowest, charge)) - i128::from(charge);
+            is_coming |= i128::from(charge) * i128::from(stretch) <= fall * i128::from(left);
+        }
+        is_coming
     }
 
     #[inline]

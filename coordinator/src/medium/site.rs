@@ -176,6 +176,23 @@ impl Site {
         self.trace.is_none() && self.movement.is_none()
     }
 
+    /// The seconds after which the inputs have nothing new.
+    pub(crate) fn longest_input(&self) -> f64 {
+        let sky = match &self.harvest {
+            Some(Harvest::Solar { sky, .. }) if sky.period().is_finite() => sky.period(),
+            _ => 0.0,
+        };
+        let walk = match &self.movement {
+            Some(Movement::Tracks(tracks)) => {
+                tracks.iter().map(Track::last_start).fold(0.0, f64::max)
+            }
+            _ => 0.0,
+        };
+        let links =
+            self.trace.as_ref().map(|trace| trace.period).filter(|period| period.is_finite());
+        sky.max(walk).max(links.unwrap_or(0.0))
+    }
+
     /// Whether every round is the same game, until the first battery is empty.
     pub(crate) fn is_steady(&self) -> bool {
         self.stands_still()

@@ -3,19 +3,19 @@
 use super::folder::{CURVE, FAULTS, RECORD, RESULTS, SUMMARY, TRACE, VIEW};
 use super::{Interruption, ResultRow, Results, Summary, record};
 use crate::fault::{Fault, FaultSpec, MAX_FAULTS};
-use crate::world::WorldState;
+use crate::world::{CapState, WorldState};
 use crate::{Plan, World};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sinkward_base::document::Document;
 use sinkward_base::problem::within;
-use sinkward_base::sealed::Format;
+use sinkward_base::sealed::{Format, decode};
 use sinkward_base::storage::Storage;
 use sinkward_base::{Problem, bad_input, sheet};
 use sinkward_protocol::Profile;
 
 const CHECKPOINT: &str = "checkpoint";
-const CHECKPOINT_FORMAT: Format = Format { kind: "coordinator-checkpoint", version: 1 };
+const CHECKPOINT_FORMAT: Format = Format { kind: "coordinator-checkpoint", version: 2 };
 /// How far play has got, so that a restart can say how much it does again.
 const PROGRESS: &str = "progress";
 const MAX_INTERRUPTIONS: usize = 1000;
@@ -29,6 +29,12 @@ struct Checkpoint {
     world: WorldState,
     record_length: u64,
     trace_length: u64,
+}
+
+/// What follows a [`Checkpoint`] since format 2.
+#[derive(Default, Serialize, Deserialize)]
+struct Added {
+    caps: CapState,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -130,15 +136,19 @@ impl Archive {
         let checkpoint =
             Checkpoint { run, id, profiles, world: world.save(), record_length, trace_length };
         self.summary.checkpoints = id;
-        self.storage.write(CHECKPOINT, &CHECKPOINT_FORMAT.seal(&checkpoint)?)
+        let added = Added { caps: checkpoint.world.caps() };
+        self.storage.write(CHECKPOINT, &CHECKPOINT_FORMAT.seal(&(checkpoint, added))?)
     }
 
     /// Takes the world back to the checkpoint, and returns its id. Without one, does nothing.
     pub(super) fn restore(&mut self, world: &mut World) -> Result<Option<u64>> {
         self.steps.clear();
         (self.record_length, self.trace_length) = (0, 0);
-        let Some(saved): Option<Checkpoint> = self.storage.open(CHECKPOINT, &CHECKPOINT_FORMAT)?
-        else {
+        let read = |version, body: &[u8]| match version {
+            1 => Ok((decode::<Checkpoint>(body)?, Added::default())),
+            _ => decode(body),
+        };
+        let Some((saved, added)) = self.storage.open(CHECKPOINT, &CHECKPOINT_FORMAT, read)? else {
             return Ok(None);
         };
         let (name, plan) = (self.storage.describe(CHECKPOINT), world.plan());
@@ -152,10 +162,9 @@ impl Archive {
                 "{name} belongs to another run; restore the right one, or delete it to play from the start"
             ));
         }
+        let state = saved.world.with_caps(added.caps, plan);
         world.seat(saved.profiles);
-        world
-            .restore(saved.world)
-            .map_err(|error| bad_input!("cannot resume from {name}: {error:#}"))?;
+        world.restore(state).map_err(|error| bad_input!("cannot resume from {name}: {error:#}"))?;
         (self.record_length, self.trace_length, self.summary.checkpoints) =
             (saved.record_length, saved.trace_length, saved.id);
         Ok(Some(saved.id))

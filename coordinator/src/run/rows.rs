@@ -36,6 +36,9 @@ pub struct ResultRow {
     recovery_rounds: Option<f64>,
     messages_sent: u64,
     bytes_sent: u64,
+    cut_short: u8,
+    all_defect_cut_short: Option<u8>,
+    lifetime_seconds: Option<f64>,
 }
 
 impl ResultRow {
@@ -77,6 +80,9 @@ impl ResultRow {
                 recovery_rounds: game.recoveries.mean_rounds(),
                 messages_sent: agent.traffic.messages,
                 bytes_sent: agent.traffic.bytes,
+                cut_short: game.cut_short.into(),
+                all_defect_cut_short: game.all_defect_cut_short.map(u8::from),
+                lifetime_seconds: game.lifetime_seconds,
             }
         })
     }

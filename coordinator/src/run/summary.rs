@@ -1,16 +1,18 @@
 //! summary.json: what a run is, whether it is complete, and what it came to.
 
 use super::folder::SUMMARY;
-use crate::scenario::EndRule;
+
 use crate::world::{AgentResult, FaultReport, GameResult, Mishaps, OutcomeKind, Recoveries};
 use crate::{Plan, World};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sinkward_base::curve::Moments;
+use sinkward_base::figures::{duration, number};
 use sinkward_base::{VERSION, bad_input, files};
 use std::path::Path;
 
-const FORMAT: u32 = 1;
+/// Format 2 added keys, which are empty or 0 when format 1 is read.
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
@@ -48,9 +50,16 @@ pub struct Interruption {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Results {
     pub rounds: f64,
+    /// None unless every game's episode was a whole lifetime.
+    pub lifetime_seconds: Option<f64>,
+    /// None if all-defect is cut short in any game.
     pub all_defect_rounds: Option<f64>,
-    /// The games that `max_rounds` ended before their end of life.
+    /// The games that a cap ended before their end of life, and those in which it so ends all-defect.
     pub cut_short: usize,
+    #[serde(default)]
+    pub all_defect_cut_short: usize,
+    /// The `max_rounds` of the scenario. Without it, only episodes with no end coming are cut short.
+    pub max_rounds: Option<u32>,
     pub cooperative: f64,
     pub defective: f64,
     pub other: f64,
@@ -115,9 +124,9 @@ impl Summary {
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let damaged = |error| bad_input!("{name} is damaged: {error}");
         let value: serde_json::Value = serde_json::from_str(text).map_err(damaged)?;
-        if value["format"] != FORMAT {
+        if !(1..=FORMAT).any(|format| value["format"] == format) {
             return Err(bad_input!(
-                "{name} has format {} and this build reads {FORMAT}; use a newer Sinkward",
+                "{name} has format {} and this build reads up to {FORMAT}; use a newer Sinkward",
                 value["format"]
             ));
         }
@@ -130,12 +139,41 @@ impl Summary {
 }
 
 impl Results {
+    /// How long the episodes lasted, in words that call only a whole lifetime one: a heading, and the rest.
+    pub fn length(&self) -> (&'static str, String) {
+        let rounds = format!("{} rounds", number(self.rounds));
+        let (heading, mut text) = match self.lifetime_seconds {
+            Some(seconds) => ("Lifetime", format!("{rounds} ({})", duration(seconds))),
+            None => ("Played", rounds),
+        };
+        if let Some(rounds) = self.all_defect_rounds.filter(|_| self.agents[0].sensors.is_some()) {
+            text += &format!(", against {} rounds with all-DD", number(rounds));
+        }
+        (heading, text)
+    }
+
+    /// A sentence for each kind of episode that was cut short.
+    pub fn cuts(&self) -> Vec<String> {
+        let cause = self.max_rounds.map_or("no end of life was coming".into(), |rounds| {
+            format!("max_rounds is {}", number(rounds.into()))
+        });
+        let cuts = [("Play", self.cut_short), ("All-DD", self.all_defect_cut_short)];
+        let sentence = |(what, games): (&str, usize)| {
+            format!(
+                "{what} was cut short in {games} of the games, as {cause}, so it has no lifetime there."
+            )
+        };
+        cuts.into_iter().filter(|(_, games)| *games > 0).map(sentence).collect()
+    }
+
     pub fn new(world: &World, games: &[GameResult]) -> Self {
         let mean = |value: &dyn Fn(&GameResult) -> Option<f64>| {
             games.iter().filter_map(value).collect::<Moments>().mean()
         };
-        let plan = world.plan();
-        let has_life = plan.site().is_some() && plan.scenario.end.when != EndRule::Horizon;
+        // The games that are left would not be typical of all.
+        let mean_of_all = |value: &dyn Fn(&GameResult) -> Option<f64>| {
+            games.iter().map(value).collect::<Option<Moments>>()?.mean()
+        };
         let share = |kind| {
             games.iter().filter(|game| game.outcome == kind).count() as f64 / games.len() as f64
         };
@@ -186,11 +224,14 @@ impl Results {
             |count: fn(&Recoveries) -> u64| games.iter().map(|game| count(&game.recoveries)).sum();
         Self {
             rounds: mean(&|game| Some(game.rounds.into())).unwrap_or(0.0),
-            all_defect_rounds: mean(&|game| game.all_defect_rounds.map(f64::from)),
-            cut_short: games
+            lifetime_seconds: mean_of_all(&|game| game.lifetime_seconds),
+            all_defect_rounds: mean_of_all(&|game| game.all_defect_rounds.map(f64::from)),
+            cut_short: games.iter().filter(|game| game.cut_short).count(),
+            all_defect_cut_short: games
                 .iter()
-                .filter(|game| has_life && game.rounds >= plan.max_rounds)
+                .filter(|game| game.all_defect_cut_short == Some(true))
                 .count(),
+            max_rounds: world.plan().scenario.max_rounds,
             cooperative: share(OutcomeKind::Cooperative),
             defective: share(OutcomeKind::Defective),
             other: share(OutcomeKind::Other),

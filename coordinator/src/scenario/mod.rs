@@ -4,10 +4,12 @@
 
 mod domains;
 mod keys;
+mod length;
 mod plan;
 mod sections;
 
 pub(crate) use keys::only_keys;
+pub use length::{Length, MAX_ROUNDS};
 pub use plan::{Input, Plan, Rules};
 pub use sections::*;
 
@@ -28,7 +30,7 @@ pub struct Scenario {
     pub seed: u64,
     pub games: u32,
     pub episodes: u32,
-    /// The default depends on the game.
+    /// The default depends on the game. A lifetime has none.
     pub max_rounds: Option<u32>,
     /// Ends training once every agent's utility changes by less than this share.
     pub stop_training_within: Option<f64>,

@@ -1,6 +1,9 @@
 //! A scenario that has been checked, with its files read and its names resolved.
 
-use super::{AgentSpec, FORMAT, GameKind, RadioPreset, Scenario, domains, only_keys, spelled};
+use super::{
+    AgentSpec, FORMAT, GameKind, Length, MAX_ROUNDS, RadioPreset, Scenario, domains, only_keys,
+    spelled,
+};
 use crate::fault::{Fault, MAX_FAULTS};
 use crate::medium::Site;
 use crate::repeated::RepeatedGame;
@@ -54,7 +57,7 @@ pub struct Plan {
     pub folder: PathBuf,
     pub roles: Vec<Role>,
     pub fallbacks: Vec<u8>,
-    pub max_rounds: u32,
+    pub length: Length,
     pub rules: Rules,
     pub faults: Vec<Fault>,
 }
@@ -100,12 +103,8 @@ impl Plan {
             let (roles, game) = RepeatedGame::new(&mut scenario, folder)?;
             (roles, Rules::Repeated(game.into()))
         };
-        let max_rounds = *scenario.max_rounds.get_or_insert(match kind {
-            GameKind::Forwarding => 100_000,
-            GameKind::PowerControl => 500,
-            GameKind::Wban => 100,
-            GameKind::Matrix => 1000,
-        });
+        let site = if let Rules::Forwarding(site) = &rules { Some(&**site) } else { None };
+        let length = Length::new(&mut scenario, site);
         let mut fallbacks = Vec::new();
         for (index, (agent, role)) in scenario.agents.iter_mut().zip(&roles).enumerate() {
             if let Some(learner) = agent.learner.as_table_mut() {
@@ -128,7 +127,7 @@ impl Plan {
             folder: folder.into(),
             roles,
             fallbacks,
-            max_rounds,
+            length,
             rules,
             faults: Vec::new(),
         };
@@ -144,7 +143,7 @@ impl Plan {
     pub fn check_memory(&self, games: u32) -> Result<(), Problem> {
         let agents = self.roles.len() as f64;
         let tallies = self.roles.iter().map(|role| role.actions.len() as f64).product::<f64>();
-        let tallies = tallies.min(4096.0).min(self.max_rounds.into()) * 48.0;
+        let tallies = tallies.min(4096.0).min(self.length.max_rounds.into()) * 48.0;
         let faults = self.faults.len() as f64 * (96.0 + agents * agents);
         let field = self
             .site()
@@ -219,6 +218,11 @@ impl Plan {
         self.site().is_none_or(|site| site.is_steady()) && !self.faults.iter().any(Fault::is_radio)
     }
 
+    /// How long this many rounds take, if they are a whole lifetime.
+    pub fn lifetime_seconds(&self, rounds: f64, is_cut_short: bool) -> Option<f64> {
+        (self.length.is_lifetime && !is_cut_short).then_some(rounds * self.scenario.round_seconds)
+    }
+
     /// What one agent is told of the rules when these games are played.
     pub fn setting(&self, agent: usize, games: Range<u32>) -> Setting {
         Setting {
@@ -256,7 +260,7 @@ fn check_sizes(scenario: &Scenario) -> Result<(), Problem> {
     within("seed", scenario.seed, 0..=i64::MAX as u64)?;
     within("games", scenario.games, 1..=MAX_GAMES)?;
     within("episodes", scenario.episodes, 1..=1_000_000_000)?;
-    within("max_rounds", scenario.max_rounds.unwrap_or(1), 1..=1_000_000_000)?;
+    within("max_rounds", scenario.max_rounds.unwrap_or(1), 1..=MAX_ROUNDS)?;
     positive("stop_training_within", scenario.stop_training_within.unwrap_or(1.0), 1.0)?;
     within("round_seconds", scenario.round_seconds, 1e-6..=1e6)?;
     scenario.trace.iter().try_for_each(|&game| within("trace", game, 0..=scenario.games - 1))?;

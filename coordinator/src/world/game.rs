@@ -52,6 +52,9 @@ pub(super) struct GameState {
     pub weather: Weather,
     pub recovery: RecoveryWatch,
     pub timeline: Option<Box<Timeline>>,
+    /// Whether a cap ended the latest episode that has ended, and not its end of life.
+    #[serde(skip)]
+    pub was_capped: bool,
 }
 
 /// What is known of a game before it is played.
@@ -59,8 +62,15 @@ pub(super) struct GameState {
 pub(super) struct Outlook {
     /// By agent: its sensors that reach the sink alone, and together.
     pub reach: Vec<(usize, usize)>,
-    /// If every round is the same game: the rounds and utilities of all defecting throughout.
-    pub all_defect: Option<(u32, Vec<f64>)>,
+    /// None unless every round is the same game.
+    pub all_defect: Option<Baseline>,
+}
+
+/// An episode in which all defect throughout.
+pub(super) struct Baseline {
+    pub rounds: u32,
+    pub is_cut_short: bool,
+    pub utilities: Vec<f64>,
 }
 
 pub(super) struct Game {
@@ -92,6 +102,7 @@ impl GameState {
             weather: Weather::default(),
             recovery: RecoveryWatch::default(),
             timeline: None,
+            was_capped: false,
         }
     }
 }
@@ -105,17 +116,24 @@ impl Game {
             .flat_map(|network| agents.clone().map(|agent| network.reach(agent)))
             .collect();
         let all_defect = plan.is_steady().then(|| {
-            let (rounds, rewards): (u32, Vec<f64>) = match (&mut network, &plan.rules) {
+            let (lifetime, rewards): (Option<u64>, Vec<f64>) = match (&mut network, &plan.rules) {
                 (Some(network), _) => (
-                    network.lifetime(&defects, plan.max_rounds),
+                    network.lifetime(&defects),
                     network.toll(&defects).shares.iter().map(|share| share.reward).collect(),
                 ),
                 (None, Rules::Repeated(game)) => {
-                    (plan.max_rounds, agents.map(|agent| game.reward(&defects, agent)).collect())
+                    (None, agents.map(|agent| game.reward(&defects, agent)).collect())
                 }
                 (None, _) => Default::default(),
             };
-            (rounds, rewards.iter().map(|reward| reward * f64::from(rounds)).collect())
+            let lifetime = lifetime.filter(|&rounds| rounds <= plan.length.max_rounds.into());
+            let rounds = lifetime.map_or(plan.length.rounds_without_end(), |rounds| rounds as u32);
+            let utilities = rewards.iter().map(|reward| reward * f64::from(rounds)).collect();
+            Baseline {
+                rounds,
+                is_cut_short: plan.length.is_lifetime && lifetime.is_none(),
+                utilities,
+            }
         });
         let (is_traced, outlook) =
             (plan.scenario.trace.contains(&id), Outlook { reach, all_defect }.into());
@@ -278,8 +296,9 @@ impl Game {
         state.round += 1;
         state.rounds_played += 1;
 
-        let has_ended = has_ended || state.round >= plan.max_rounds;
-        if state.timeline.as_mut().is_some_and(|timeline| {
+        let is_capped = !has_ended && self.is_capped(plan);
+        let has_ended = has_ended || is_capped;
+        if self.state.timeline.as_mut().is_some_and(|timeline| {
             timeline.add(round, actions, is_faulty, &plan.roles) || has_ended
         }) {
             self.read_into_timeline();
@@ -288,9 +307,33 @@ impl Game {
             self.trace(round, plan, &mut notes.trace);
         }
         if has_ended {
+            self.state.was_capped = is_capped;
             self.end_episode(plan, notes);
         }
         self.prepare(step, stage)
+    }
+
+    /// Whether the episode stops here, before its end of life.
+    #[inline]
+    fn is_capped(&mut self, plan: &Plan) -> bool {
+        let (round, length) = (self.state.round, plan.length);
+        round >= length.max_rounds
+            || length.check_every.is_some_and(|stretch| {
+                round >= stretch
+                    && round.is_multiple_of(stretch)
+                    && !self.is_end_coming(stretch, plan)
+            })
+    }
+
+    #[cold]
+    fn is_end_coming(&mut self, stretch: u32, plan: &Plan) -> bool {
+        let GameState { joints, round, .. } = &mut self.state;
+        joints.count_until(*round, &plan.roles);
+        let share = |agent, action: usize| {
+            f64::from(joints.own(agent, &plan.roles)[action]) / f64::from(*round)
+        };
+        let left = plan.length.max_rounds - *round;
+        self.network.as_mut().is_some_and(|network| network.is_end_coming(stretch, left, share))
     }
 
     /// Gives the domains of agents that are away their fallback. Returns whether anyone fell back.
@@ -352,6 +395,7 @@ impl Game {
         state.recovery.end_episode();
         let usual = state.joints.most_played(state.round, &plan.roles);
         if let Some(point) = notes.curve.point(state.episode) {
+            point.cut_short += u64::from(state.was_capped && plan.length.is_lifetime);
             point.rounds.add(state.round.into());
             point.cooperative += u64::from(usual.is_some_and(|(joint, _)| {
                 OutcomeKind::of(&joint, &plan.roles) == OutcomeKind::Cooperative
@@ -389,7 +433,7 @@ impl Game {
 
     /// Roughly how much of this game is done, from 0 to 1.
     pub fn progress(&mut self, plan: &Plan) -> f64 {
-        let mut episode = f64::from(self.state.round) / f64::from(plan.max_rounds);
+        let mut episode = f64::from(self.state.round) / f64::from(plan.length.max_rounds);
         if let Some(network) = self
             .network
             .as_mut()

@@ -46,6 +46,8 @@ pub(crate) struct Stage {
 struct CurvePoint {
     rounds: Moments,
     cooperative: u64,
+    #[serde(skip)]
+    cut_short: u64,
     utilities: Vec<Moments>,
 }
 
@@ -62,6 +64,45 @@ pub struct WorldState {
     live: Vec<u32>,
     games: Vec<(GameState, Option<NetworkState>)>,
     curve: Curve<CurvePoint>,
+}
+
+/// What a checkpoint holds of a world beside [`WorldState`], since its format 2.
+#[derive(Default, Serialize, Deserialize)]
+pub struct CapState {
+    /// Whether a cap ended its latest episode, and its sensors' lowest charges.
+    games: Vec<(bool, Vec<i64>)>,
+    /// By point of the curve, the episodes cut short.
+    curve: Vec<u64>,
+}
+
+impl WorldState {
+    pub(crate) fn caps(&self) -> CapState {
+        let lowest = |network: &Option<NetworkState>| {
+            network.iter().flat_map(|network| network.lowest.clone()).collect()
+        };
+        CapState {
+            games: self
+                .games
+                .iter()
+                .map(|(game, network)| (game.was_capped, lowest(network)))
+                .collect(),
+            curve: self.curve.points().map(|(_, point)| point.cut_short).collect(),
+        }
+    }
+
+    pub(crate) fn with_caps(mut self, caps: CapState, plan: &Plan) -> Self {
+        let mut saved = caps.games.into_iter();
+        for (game, network) in &mut self.games {
+            let lowest;
+            (game.was_capped, lowest) =
+                saved.next().unwrap_or((game.round >= plan.length.max_rounds, Vec::new()));
+            if let Some(network) = network {
+                network.lowest = lowest;
+            }
+        }
+        self.curve.points_mut().zip(caps.curve).for_each(|(point, count)| point.cut_short = count);
+        self
+    }
 }
 
 pub struct World {
@@ -155,6 +196,11 @@ impl World {
     /// One game's network, in the forwarding game.
     pub fn network(&self, game: u32) -> Option<&Network> {
         self.games.get(game.checked_sub(self.games().start)? as usize)?.network.as_ref()
+    }
+
+    /// Whether a cap ended the latest episode of a game that has ended, and not its end of life.
+    pub fn was_capped(&self, game: u32) -> bool {
+        self.games.iter().any(|each| each.id == game && each.state.was_capped)
     }
 
     pub fn live_games(&self) -> usize {
@@ -339,7 +385,7 @@ fn blank_curve(plan: &Plan) -> Curve<CurvePoint> {
     let utilities = vec![Moments::default(); plan.roles.len()];
     Curve::new(
         plan.scenario.episodes,
-        CurvePoint { rounds: Moments::default(), cooperative: 0, utilities },
+        CurvePoint { rounds: Moments::default(), cooperative: 0, cut_short: 0, utilities },
     )
 }
 

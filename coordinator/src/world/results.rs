@@ -14,6 +14,9 @@ pub struct GameResult {
     pub game: u32,
     pub digest: u64,
     pub rounds: u32,
+    /// Whether a cap ended the episode before its end of life. The rounds are then no lifetime.
+    pub cut_short: bool,
+    pub lifetime_seconds: Option<f64>,
     pub training_episodes: u32,
     pub training_rounds: u64,
     /// The most played joint action, its kind, and the kind of the very last.
@@ -22,7 +25,9 @@ pub struct GameResult {
     pub final_outcome: OutcomeKind,
     /// Rounds, training included, before the most played joint action took hold.
     pub rounds_to_strategy: u64,
+    /// None where all-defect is not compared, or is cut short.
     pub all_defect_rounds: Option<u32>,
+    pub all_defect_cut_short: Option<bool>,
     pub recoveries: Recoveries,
     pub agents: Vec<AgentResult>,
 }
@@ -65,6 +70,9 @@ pub struct CurveRow {
     pub utility_sd: Option<f64>,
     pub rounds: Option<f64>,
     pub cooperative_share: Option<f64>,
+    /// The share of these episodes that a cap ended before their end of life.
+    #[serde(default)]
+    pub cut_short: f64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -122,6 +130,7 @@ impl World {
                 utility: utility.mean(),
                 utility_sd: utility.deviation(),
                 rounds: point.rounds.mean(),
+                cut_short: point.cut_short as f64 / utility.count() as f64,
                 cooperative_share: utility
                     .mean()
                     .map(|_| point.cooperative as f64 / utility.count() as f64),
@@ -146,7 +155,7 @@ fn result(game: &mut Game, stage: &Stage) -> GameResult {
         AgentResult {
             utility: sums.utility,
             discounted_payoff: (1.0 - stage.discounts[agent]) * sums.discounted,
-            all_defect_utility: all_defect.map(|(_, utilities)| utilities[agent]),
+            all_defect_utility: all_defect.map(|baseline| baseline.utilities[agent]),
             delivery_ratio: site.map(|_| sums.delivered as f64 / sums.made.max(1) as f64),
             energy_j: site.map(|_| sums.joules),
             sensors: site
@@ -158,7 +167,10 @@ fn result(game: &mut Game, stage: &Stage) -> GameResult {
             traffic: account.traffic,
         }
     });
+    let cut_short = state.was_capped && stage.plan.length.is_lifetime;
     GameResult {
+        cut_short,
+        lifetime_seconds: stage.plan.lifetime_seconds(state.round.into(), cut_short),
         game: game.id,
         digest: state.digest,
         rounds: state.round,
@@ -168,7 +180,10 @@ fn result(game: &mut Game, stage: &Stage) -> GameResult {
         final_outcome: OutcomeKind::of(&state.joints.last, roles),
         joint_action,
         rounds_to_strategy: training_rounds + u64::from(since),
-        all_defect_rounds: all_defect.map(|(rounds, _)| *rounds),
+        all_defect_rounds: all_defect
+            .filter(|baseline| !baseline.is_cut_short)
+            .map(|baseline| baseline.rounds),
+        all_defect_cut_short: all_defect.map(|baseline| baseline.is_cut_short),
         recoveries: state.recovery.totals,
         agents: agents.collect(),
     }

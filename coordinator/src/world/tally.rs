@@ -95,7 +95,7 @@ impl JointTally {
         }
     }
 
-    fn count_until(&mut self, round: u32, roles: &[Role]) {
+    pub fn count_until(&mut self, round: u32, roles: &[Role]) {
         let rounds = round.saturating_sub(std::mem::replace(&mut self.counted_until, round));
         if rounds == 0 {
             return;

@@ -19,7 +19,7 @@ fn the_worked_example_holds() {
     ];
     for (actions, rewards, lifetime) in expected {
         let mut network = network(THREE_SENSORS);
-        assert_eq!(network.lifetime(&actions, 100_000), lifetime);
+        assert_eq!(network.lifetime(&actions), Some(lifetime));
         for round in 1..=lifetime {
             let (shares, has_ended) = network.play(&actions).unwrap();
             assert!(

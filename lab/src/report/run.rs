@@ -40,16 +40,14 @@ pub(super) fn page(folder: &Path) -> Result<Page> {
 }
 
 fn overview(page: &mut Page, summary: &Summary, results: &Results) {
-    let against = results
-        .all_defect_rounds
-        .map(|rounds| format!(" ({} if all defect)", number(rounds)))
-        .unwrap_or_default();
+    let (heading, length) = results.length();
     page.text(&format!(
-        "Games: {}. Episodes a game: {}. Figures are means over the games in the last episode, which lasted {} rounds{against}. \
+        "Games: {}. Episodes a game: {}. Figures are means over the games in the last episode. {heading}: {length}. \
          Outcomes: {} cooperative, {} defective, {} other. Digest {}.",
-        summary.games, summary.episodes, number(results.rounds), percent(results.cooperative), percent(results.defective), percent(results.other),
+        summary.games, summary.episodes, percent(results.cooperative), percent(results.defective), percent(results.other),
         summary.digest.as_deref().unwrap_or_default(),
     ));
+    results.cuts().iter().for_each(|cut| page.text(cut));
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "–".into());
     let header = [
         "Agent",

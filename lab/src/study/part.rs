@@ -160,7 +160,7 @@ fn measure(world: &mut World, plan: &Plan) -> Result<Vec<Record>> {
 }
 
 fn bounds(whole: &WholeGame) -> Result<Option<Bounds>> {
-    let Some((optimum, lifetimes)) = whole.optimum()?.zip(whole.lifetimes()) else {
+    let Some((optimum, episodes)) = whole.optimum()?.zip(whole.episodes()) else {
         return Ok(None);
     };
     let all_forward =
@@ -170,7 +170,8 @@ fn bounds(whole: &WholeGame) -> Result<Option<Bounds>> {
         .collect();
     let full_delivery = (0..whole.sensors.len())
         .map(|agent| {
-            whole.tolls[all_forward].shares[agent].reward * f64::from(lifetimes[all_forward])
+            whole.tolls[all_forward].shares[agent].reward
+                * f64::from(episodes[all_forward].rounds())
         })
         .collect();
     Ok(Some(Bounds { optimum, round_gains, full_delivery }))

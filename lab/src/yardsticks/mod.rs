@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sinkward_base::bad_input;
 use sinkward_coordinator::Plan;
 use sinkward_coordinator::medium::{Network, Picojoules, Share, Toll};
-use sinkward_coordinator::scenario::Rules;
+use sinkward_coordinator::scenario::{Length, Rules};
 use sinkward_protocol::{JointActions, MAX_JOINT_ACTIONS, MAX_TABLE_AGENTS, Role, table_size};
 
 /// Entries of all joint actions' drains that are held at once.
@@ -32,6 +32,20 @@ impl Yardstick {
         [Self::OfflineNash, Self::OfflinePareto, Self::ReactiveNash, Self::ReactivePareto];
 }
 
+/// An episode that a yardstick works out.
+pub struct Episode {
+    /// Joint actions, each with the rounds in which it is played.
+    played: Vec<(usize, u32)>,
+    /// Whether a cap ends it before a battery is empty.
+    pub is_cut_short: bool,
+}
+
+impl Episode {
+    pub fn rounds(&self) -> u32 {
+        self.played.iter().map(|played| played.1).sum()
+    }
+}
+
 /// One game of a scenario, with every joint action's toll at the start and without faults.
 pub struct WholeGame<'a> {
     pub roles: &'a [Role],
@@ -40,7 +54,7 @@ pub struct WholeGame<'a> {
     /// By agent: its sensors, those that reach the sink alone, and those that do together.
     pub sensors: Vec<[usize; 3]>,
     capacities: Vec<Picojoules>,
-    max_rounds: u32,
+    length: Length,
     is_steady: bool,
 }
 
@@ -90,7 +104,7 @@ impl<'a> WholeGame<'a> {
             capacities: network
                 .map(|network| network.field().capacities.to_vec())
                 .unwrap_or_default(),
-            max_rounds: plan.max_rounds,
+            length: plan.length,
             is_steady: plan.is_steady(),
         }
     }
@@ -100,22 +114,27 @@ impl<'a> WholeGame<'a> {
         self.tolls.iter().map(|toll| toll.shares[agent].reward).collect()
     }
 
-    /// The rounds of each joint action played throughout.
-    pub fn lifetimes(&self) -> Option<Vec<u32>> {
-        self.is_steady.then(|| {
-            (0..self.joints.len())
-                .map(|joint| self.life(&[], &[joint]).iter().map(|played| played.1).sum())
-                .collect()
-        })
+    /// The episode of each joint action played throughout.
+    pub fn episodes(&self) -> Option<Vec<Episode>> {
+        self.is_steady
+            .then(|| (0..self.joints.len()).map(|joint| self.life(&[], &[joint])).collect())
     }
 
-    /// The joint actions of `prefix` and then of `cycle` over and over, each with the rounds in
-    /// which it is played before the episode ends.
-    fn life(&self, prefix: &[usize], cycle: &[usize]) -> Vec<(usize, u32)> {
+    /// The episode of the joint actions of `prefix`, and then of `cycle` over and over.
+    fn life(&self, prefix: &[usize], cycle: &[usize]) -> Episode {
+        let whole = self.life_within(prefix, cycle, self.length.max_rounds);
+        if whole.is_cut_short {
+            self.life_within(prefix, cycle, self.length.rounds_without_end())
+        } else {
+            whole
+        }
+    }
+
+    fn life_within(&self, prefix: &[usize], cycle: &[usize], mut left: u32) -> Episode {
         let mut charges = self.capacities.clone();
         let mut played: Vec<(usize, u32)> =
             prefix.iter().chain(cycle).map(|&joint| (joint, 0)).collect();
-        let mut left = self.max_rounds;
+
         let mut spend = |charges: &mut [Picojoules], left: &mut u32, place: usize, rounds: u32| {
             charges
                 .iter_mut()
@@ -140,6 +159,9 @@ impl<'a> WholeGame<'a> {
                 places.clone().all(|place| spend(&mut charges, &mut left, place, rounds))
             });
         }
-        played
+        Episode {
+            played,
+            is_cut_short: self.length.is_lifetime && charges.iter().all(|&charge| charge > 0),
+        }
     }
 }

@@ -1,15 +1,12 @@
 //! The thesis's offline search: play every profile of strategies for a lifetime, then apply the
 //! learners' selection to the utilities.
 
-use super::{WholeGame, Yardstick};
+use super::{Episode, WholeGame, Yardstick};
 use serde::{Deserialize, Serialize};
 use sinkward_agent::stage::{Rule, agree};
 use sinkward_coordinator::medium::Share;
 use sinkward_coordinator::world::OutcomeKind;
 use sinkward_protocol::{JointActions, MAX_JOINT_ACTIONS, has, set_of};
-
-/// Joint actions, each with the rounds in which it is played.
-type Life = [(usize, u32)];
 
 /// What an offline search chooses. Where that is mixed, the figures are expected values.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +18,8 @@ pub struct Offline {
     pub delivery_ratio: Vec<f64>,
     pub energy_j: Vec<f64>,
     pub rounds: f64,
+    /// Whether a cap may end it before a battery is empty.
+    pub cut_short: bool,
     /// The chances that the most played joint action is all-cooperate, and all-defect.
     pub cooperative: f64,
     pub defective: f64,
@@ -59,11 +58,11 @@ impl WholeGame<'_> {
         };
         let lives: Vec<_> = (0..profiles.len()).map(life).collect();
 
-        let table = |measure: &dyn Fn(&Life) -> f64| {
-            lives.iter().map(|life| measure(life)).collect::<Vec<_>>()
-        };
-        let total = |life: &Life, agent: usize, of: fn(&Share) -> f64| -> f64 {
-            life.iter()
+        let table =
+            |measure: &dyn Fn(&Episode) -> f64| lives.iter().map(measure).collect::<Vec<_>>();
+        let total = |life: &Episode, agent: usize, of: fn(&Share) -> f64| -> f64 {
+            life.played
+                .iter()
                 .map(|&(joint, rounds)| f64::from(rounds) * of(&self.tolls[joint].shares[agent]))
                 .sum()
         };
@@ -73,11 +72,11 @@ impl WholeGame<'_> {
             .map(|agent| table(&|life| total(life, agent, |share| share.reward)))
             .collect();
         let choice = agree(&profiles, &utilities, rule)?;
-        let expected = |measure: &dyn Fn(&Life) -> f64| choice.value(&profiles, &table(measure));
-        let each = |measure: &dyn Fn(&Life, usize) -> f64| {
+        let expected = |measure: &dyn Fn(&Episode) -> f64| choice.value(&profiles, &table(measure));
+        let each = |measure: &dyn Fn(&Episode, usize) -> f64| {
             agents.clone().map(|agent| expected(&|life| measure(life, agent))).collect()
         };
-        let rounds = table(&|life| life.iter().map(|played| f64::from(played.1)).sum());
+        let rounds = table(&|life| life.rounds().into());
         let strategy = |agent: usize| {
             let actions = &self.roles[agent].actions;
             let name = |index: usize| match is_reactive {
@@ -103,13 +102,14 @@ impl WholeGame<'_> {
             }),
             energy_j: each(&|life, agent| total(life, agent, |share| share.joules)),
             rounds: choice.value(&profiles, &rounds),
+            cut_short: expected(&|life| life.is_cut_short.into()) > 0.0,
             cooperative: expected(&|life| (self.outcome(life) == OutcomeKind::Cooperative).into()),
             defective: expected(&|life| (self.outcome(life) == OutcomeKind::Defective).into()),
             cost_rounds: rounds.iter().sum::<f64>() as u64,
         })
     }
 
-    fn outcome(&self, life: &Life) -> OutcomeKind {
+    fn outcome(&self, Episode { played: life, .. }: &Episode) -> OutcomeKind {
         let rounds_of = |joint| {
             life.iter().filter(|played| played.0 == joint).map(|played| played.1).sum::<u32>()
         };
@@ -121,7 +121,7 @@ impl WholeGame<'_> {
     }
 
     /// Which agents succeeded decides the next joint action, so play soon runs in a cycle.
-    fn reactive_life(&self, strategies: &[u8]) -> Vec<(usize, u32)> {
+    fn reactive_life(&self, strategies: &[u8]) -> Episode {
         let (mut succeeded, mut sequence) = (u64::MAX, Vec::new());
         loop {
             let action = |(agent, (&strategy, &count)): (usize, (&u8, &usize))| {

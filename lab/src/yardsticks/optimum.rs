@@ -33,7 +33,8 @@ impl Row {
 impl WholeGame<'_> {
     /// None where the game is not steady.
     pub fn optimum(&self) -> Result<Option<Optimum>> {
-        let Some(lifetimes) = self.lifetimes() else { return Ok(None) };
+        let Some(episodes) = self.episodes() else { return Ok(None) };
+        let lifetimes: Vec<u32> = episodes.iter().map(super::Episode::rounds).collect();
         let defect =
             self.joints.index(&self.roles.iter().map(|role| role.defect).collect::<Vec<_>>());
         let rewards: Vec<Vec<f64>> =
@@ -49,7 +50,8 @@ impl WholeGame<'_> {
         };
         let sensors = 0..self.capacities.len();
 
-        let (all, horizon) = (vec![1.0; self.joints.len()], f64::from(self.max_rounds) / unit);
+        let (all, horizon) =
+            (vec![1.0; self.joints.len()], f64::from(self.length.max_rounds) / unit);
         let mut rows = vec![Row { coefficients: all, bound: horizon }];
         if self.capacities.is_empty() {
             // Without batteries nobody can end the game early.

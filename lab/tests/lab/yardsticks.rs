@@ -11,7 +11,7 @@ fn lifetimes_and_rewards_are_those_of_real_play() {
             .map(|action| format!("{{ kind = 'fixed', action = '{}' }}", ACTIONS[action]));
         for game in play("games = 3", &[&fixed[0], &fixed[1]]) {
             let whole = WholeGame::new(&line_up.plan, game.game).unwrap();
-            assert_eq!(whole.lifetimes().unwrap()[joint], game.rounds);
+            assert_eq!(whole.episodes().unwrap()[joint].rounds(), game.rounds);
             assert!(
                 (whole.rewards(1)[joint] * f64::from(game.rounds) - game.agents[1].utility).abs()
                     < 1e-5
@@ -59,7 +59,7 @@ fn the_optimum_fits_every_battery_and_beats_every_fair_constant_action() {
     let line_up = line_up("games = 60", &["random"; 2]);
     for game in 0..60 {
         let whole = WholeGame::new(&line_up.plan, game).unwrap();
-        let (optimum, lifetimes) = (whole.optimum().unwrap().unwrap(), whole.lifetimes().unwrap());
+        let (optimum, lifetimes) = (whole.optimum().unwrap().unwrap(), whole.episodes().unwrap());
         for sensor in 0..60 {
             assert!(
                 whole
@@ -75,7 +75,7 @@ fn the_optimum_fits_every_battery_and_beats_every_fair_constant_action() {
             (0..2)
                 .all(|agent| optimum.utility[agent] >= optimum.all_defect_utility[agent] - 3001.0)
         );
-        for (toll, rounds) in whole.tolls.iter().zip(lifetimes) {
+        for (toll, rounds) in whole.tolls.iter().zip(lifetimes.iter().map(|each| each.rounds())) {
             let utilities = [0, 1].map(|agent| toll.shares[agent].reward * f64::from(rounds - 1));
             let is_fair = (0..2).all(|agent| utilities[agent] >= optimum.all_defect_utility[agent]);
             assert!(
