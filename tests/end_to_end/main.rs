@@ -16,6 +16,7 @@ mod namespaces;
 mod own_learner;
 mod playing;
 mod recovery;
+mod results;
 mod schedulers;
 mod shared_data;
 mod signals;

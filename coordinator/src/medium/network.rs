@@ -7,11 +7,12 @@ use super::impairment::{Impairment, RadioFault};
 use super::links::Links;
 use super::motion::Motion;
 use super::routes::Routes;
-use super::{Field, Harvest, Picojoules, Point, Site, markov, picojoules};
+use super::{ACTIONS, Field, Harvest, Picojoules, Point, Site, joules, markov, picojoules};
 use crate::scenario::EndRule;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use sinkward_base::Stream;
+use sinkward_base::figures::number;
+use sinkward_base::{Stream, bad_input};
 use std::sync::Arc;
 
 /// The medium under one set of faults and deaths.
@@ -201,6 +202,32 @@ impl Network {
     pub fn toll(&mut self, actions: &[u8]) -> &Toll {
         let index = self.toll_index(Conduct::of(actions));
         &self.medium.tolls[index].0
+    }
+
+    /// Refuses a battery that cannot pay for the first round, if all cooperate or all defect. That
+    /// round would count in full, and deliver on energy that never existed.
+    pub fn check_batteries(&mut self) -> Result<()> {
+        let harvest = match self.site.harvest {
+            Some(Harvest::Steady(joules)) => picojoules(joules),
+            _ => 0,
+        };
+        for action in [3, 0].into_iter().filter(|_| self.site.chains.is_none()) {
+            let toll = self.flow().expected(Conduct::of(&vec![action; self.site.agents()]));
+            let sensors = toll.drains.iter().zip(self.field.capacities.iter()).enumerate();
+            let short = sensors.filter(|(_, (drain, capacity))| **drain > **capacity + harvest);
+            if let Some((sensor, (&drain, &capacity))) = short.max_by_key(|(_, (drain, _))| **drain)
+            {
+                return Err(bad_input!(
+                    "a battery cannot pay for one round: in game {}, sensor {} holds {} J, and a round of all-{} takes {} J from it; raise battery.capacity, or lower radio.packet_bits",
+                    self.game,
+                    self.field.id(&self.site, sensor),
+                    number(joules(capacity)),
+                    ACTIONS[usize::from(action)],
+                    number(joules(drain)),
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// How long full batteries last under one joint action. None if it spends nothing.

@@ -5,7 +5,7 @@ use super::{
     spelled,
 };
 use crate::fault::{Fault, MAX_FAULTS};
-use crate::medium::Site;
+use crate::medium::{Network, Site};
 use crate::repeated::RepeatedGame;
 use anyhow::Result;
 use sinkward_base::Problem;
@@ -207,6 +207,15 @@ impl Plan {
             Rules::Forwarding(site) => Some(site),
             Rules::Repeated(_) => None,
         }
+    }
+
+    /// Lays out one game's network, if the game has one.
+    pub fn network(&self, game: u32) -> Result<Option<Network>> {
+        let mut network = self.site().map(|site| Network::new(site, game)).transpose()?;
+        if let Some(network) = network.as_mut().filter(|_| !self.is_of_first_release()) {
+            network.check_batteries()?;
+        }
+        Ok(network)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {

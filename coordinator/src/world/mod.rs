@@ -126,16 +126,13 @@ impl World {
     pub fn lay_out(plan: Arc<Plan>, games: Range<u32>, stop: &AtomicBool) -> Result<Self> {
         plan.check_memory(games.len() as u32)
             .map_err(|problem| sinkward_base::bad_input!("{problem}"))?;
-        let fixed = plan
-            .site()
-            .filter(|site| site.is_fixed())
-            .map(|site| Network::new(site, games.start))
-            .transpose()?;
+        let is_fixed = plan.site().is_some_and(|site| site.is_fixed());
+        let fixed = if is_fixed { plan.network(games.start)? } else { None };
         let game = |id| {
             ensure!(!stop.load(Ordering::Relaxed), "stopped while the fields were laid out");
             let network = match &fixed {
                 Some(network) => Some(network.for_game(id)),
-                None => plan.site().map(|site| Network::new(site, id)).transpose()?,
+                None => plan.network(id)?,
             };
             Ok(Game::new(id, network, &plan))
         };

@@ -71,7 +71,7 @@ impl<'a> WholeGame<'a> {
                 "a table over these joint actions is past the limit of {MAX_TABLE_AGENTS} agents and {MAX_JOINT_ACTIONS} entries"
             ));
         }
-        Ok(Self::of(plan, plan.site().map(|site| Network::new(site, game)).transpose()?))
+        Ok(Self::of(plan, plan.network(game)?))
     }
 
     /// From a game's network, if it has one, in a plan that [`WholeGame::fits`].
