@@ -85,7 +85,7 @@ fn as_json(game: u32, whole: &WholeGame) -> Result<Value> {
     }
     if let Some(optimum) = whole.optimum()? {
         let total: f64 = optimum.utility.iter().sum();
-        entry["optimum"] = json!({ "rounds": of_numbers(&optimum.rounds), "utility": optimum.utility, "total": total, "all_defect_utility": optimum.all_defect_utility });
+        entry["optimum"] = json!({ "rounds": of_numbers(&optimum.rounds), "utility": optimum.utility, "total": total, "cut_short": optimum.cut_short, "all_defect_utility": optimum.all_defect_utility });
     }
     Ok(entry)
 }
@@ -165,7 +165,7 @@ fn as_tables(plan: &Plan, whole: &WholeGame) -> Result<String> {
         "optimum".into(),
         schedule.collect::<Vec<_>>().join(", "),
         &optimum.utility,
-        length(optimum.rounds.iter().sum(), false),
+        length(optimum.rounds.iter().sum(), optimum.cut_short),
     );
     parts.push(show(
         headings(&["yardstick", "plays"], "utility", &["rounds"]),

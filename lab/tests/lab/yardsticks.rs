@@ -69,18 +69,18 @@ fn the_optimum_fits_every_battery_and_beats_every_fair_constant_action() {
                     .map(|(toll, rounds)| toll.drains[sensor] as f64 * rounds)
                     .sum::<f64>()
                     <= 100.001e12
+                        + whole.tolls.iter().map(|toll| toll.drains[sensor]).max().unwrap() as f64
             );
         }
         assert!(
-            (0..2)
-                .all(|agent| optimum.utility[agent] >= optimum.all_defect_utility[agent] - 3001.0)
+            (0..2).all(|agent| optimum.utility[agent] >= optimum.all_defect_utility[agent] - 1e-3)
         );
         for (toll, rounds) in whole.tolls.iter().zip(lifetimes.iter().map(|each| each.rounds())) {
-            let utilities = [0, 1].map(|agent| toll.shares[agent].reward * f64::from(rounds - 1));
+            let utilities = [0, 1].map(|agent| toll.shares[agent].reward * f64::from(rounds));
             let is_fair = (0..2).all(|agent| utilities[agent] >= optimum.all_defect_utility[agent]);
             assert!(
                 !is_fair
-                    || utilities.iter().sum::<f64>() <= optimum.utility.iter().sum::<f64>() + 1.0
+                    || utilities.iter().sum::<f64>() <= optimum.utility.iter().sum::<f64>() + 1e-3
             );
         }
     }
@@ -114,5 +114,19 @@ fn they_are_left_out_where_the_medium_changes() {
             whole.optimum().unwrap().is_none() && whole.offline(Yardstick::OfflineNash).is_none(),
             "{keys}"
         );
+    }
+}
+
+#[test]
+fn the_optimum_is_never_below_all_defect() {
+    for keys in
+        ["radio.range = inf", "radio.range = 22", "battery.capacity = 3", "max_rounds = 300"]
+    {
+        let line_up = line_up(keys, &["random"; 2]);
+        for game in 0..30 {
+            let optimum = WholeGame::new(&line_up.plan, game).unwrap().optimum().unwrap().unwrap();
+            let sum = |utilities: &[f64]| utilities.iter().sum::<f64>();
+            assert!(sum(&optimum.utility) >= sum(&optimum.all_defect_utility), "{keys}: {game}");
+        }
     }
 }
