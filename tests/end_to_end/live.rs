@@ -94,3 +94,46 @@ fn the_page_refuses_a_huge_header_and_outlasts_idle_callers() {
     let page = format!("GET /{}", token.trim());
     assert_has(&request(address, &page, &format!("Host: {address}"), ""), "<canvas");
 }
+
+const STEADY_PAIR: &str =
+    "max_rounds = 400\nend.when = 'horizon'\nagent = [{ learner = 'grim' }, { learner = 'grim' }]";
+
+#[test]
+fn a_fault_healed_just_after_a_resume_keeps_the_rounds_that_it_had() {
+    let sandbox = Sandbox::with(&format!("recovery.checkpoint_every = '1h'\n{STEADY_PAIR}"));
+    let run = sandbox.start("sinkward run scenario.toml --out run --pace 50");
+    sandbox.wait_for_round("run", 40);
+    sandbox.run("sinkward fault add run peer-cut");
+    sandbox.wait_for_round("run", sandbox.round("run") + 20);
+    drop(run);
+
+    let run = sandbox.start("sinkward resume run --pace 1");
+    wait_until("the heal", || sandbox.attempt("sinkward fault heal run 1").is_some());
+    assert_has(&sandbox.run("sinkward fault list run"), "to be healed");
+    drop(run);
+    sandbox.run("sinkward resume run");
+    let active = sandbox.summary("run")["results"]["faults"][0]["active_rounds"].as_u64();
+    assert!((19..300).contains(&active.unwrap()), "{active:?}");
+    sandbox.run("sinkward replay run");
+}
+
+#[test]
+fn an_edit_of_the_faults_before_a_resume_counts_or_is_refused() {
+    let sandbox = Sandbox::with(STEADY_PAIR);
+    let run = sandbox.start("sinkward run scenario.toml --out run --pace 50");
+    sandbox.wait_for_round("run", 1);
+    sandbox.run("sinkward fault add run peer-loss rate=0.5");
+    sandbox.wait_for_round("run", sandbox.round("run") + 10);
+    signal(run.id(), libc::SIGTERM);
+    run.fails(1);
+
+    let faults = sandbox.read("run/faults.toml");
+    let cut = "\n[[fault]]\nkind = 'peer-cut'\n";
+    for edited in [faults.replace("0.5", "0.9"), String::new(), format!("{faults}{cut}")] {
+        sandbox.write("run/faults.toml", edited);
+        assert_has(&sandbox.fails("sinkward resume run", 2), "faults.toml has been edited");
+    }
+    sandbox.write("run/faults.toml", format!("{faults}{cut}clock = 'run'\nfrom = 390"));
+    assert_has(&sandbox.run("sinkward resume run"), "active in 10 rounds");
+    sandbox.run("sinkward replay run");
+}

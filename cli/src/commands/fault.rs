@@ -87,6 +87,7 @@ fn as_toml(kind: &str, keys: &[String]) -> Result<String> {
 
 fn fault_table(health: &Health) -> String {
     let state = |spec: &FaultSpec| match spec.healed {
+        Some(healed) if healed > health.step + 1 => "to be healed",
         Some(_) => "healed",
         None if spec.is_past(health.step) => "over",
         None if spec.clock == FaultClock::Run && spec.from > health.step + 1 => "to come",

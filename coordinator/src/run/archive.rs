@@ -2,7 +2,7 @@
 
 use super::folder::{CURVE, FAULTS, RECORD, RESULTS, SUMMARY, TRACE, VIEW};
 use super::{Interruption, ResultRow, Results, Summary, record};
-use crate::fault::{Fault, FaultSpec, MAX_FAULTS};
+use crate::fault::{Fault, FaultClock, FaultSpec, MAX_FAULTS};
 use crate::world::{CapState, WorldState};
 use crate::{Plan, World};
 use anyhow::Result;
@@ -35,6 +35,8 @@ struct Checkpoint {
 #[derive(Default, Serialize, Deserialize)]
 struct Added {
     caps: CapState,
+    /// The faults under which it was reached, as TOML.
+    faults: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,11 +64,39 @@ pub(super) fn parse_faults(name: &str, text: &str, plan: &Plan) -> Result<Vec<Fa
     faults.map_err(|problem: Problem| document.locate(&problem))
 }
 
+/// Says how the world's faults would have changed rounds up to `step`, which were played under
+/// `played`. A checkpoint of format 1 has no faults, and only the scenario's can then be checked.
+fn check_edits(played: Option<&[Fault]>, world: &World, step: u64) -> Result<(), String> {
+    let (known, now) = (played.unwrap_or(&world.plan().faults), world.faults());
+    let past = |fault: &Fault| FaultSpec {
+        healed: fault.spec.healed.filter(|&healed| healed <= step && played.is_some()),
+        ..fault.spec.clone()
+    };
+    for (index, before) in known.iter().enumerate() {
+        if now.get(index).map(past) != Some(past(before)) {
+            return Err(format!(
+                "the run has played with fault {} as `{}`",
+                index + 1,
+                before.spec.describe()
+            ));
+        }
+    }
+    let is_early = |fault: &&Fault| fault.spec.clock != FaultClock::Run || fault.spec.from <= step;
+    match now[known.len()..].iter().filter(|_| played.is_some()).find(is_early) {
+        Some(fault) => {
+            Err(format!("`{}` would change rounds that have been played", fault.spec.describe()))
+        }
+        None => Ok(()),
+    }
+}
+
 pub struct Archive {
     storage: Box<dyn Storage>,
     pub summary: Summary,
     /// Whether an earlier process began this run.
     pub(super) is_reopened: bool,
+    /// The furthest step that any process had reached before going back to a checkpoint.
+    pub(super) furthest: u64,
     /// Steps not yet in the record's file.
     pub(super) steps: Vec<u8>,
     /// The bytes of each file that belong to this history. More may follow from an abandoned one.
@@ -86,6 +116,7 @@ impl Archive {
             storage,
             summary,
             is_reopened: true,
+            furthest: 0,
             steps: Vec::new(),
             record_length: 0,
             trace_length: 0,
@@ -136,7 +167,8 @@ impl Archive {
         let checkpoint =
             Checkpoint { run, id, profiles, world: world.save(), record_length, trace_length };
         self.summary.checkpoints = id;
-        let added = Added { caps: checkpoint.world.caps() };
+        let added =
+            Added { caps: checkpoint.world.caps(), faults: Some(faults_as_toml(world.faults())?) };
         self.storage.write(CHECKPOINT, &CHECKPOINT_FORMAT.seal(&(checkpoint, added))?)
     }
 
@@ -162,6 +194,14 @@ impl Archive {
                 "{name} belongs to another run; restore the right one, or delete it to play from the start"
             ));
         }
+        let played = added.faults.map(|text| parse_faults(&name, &text, plan)).transpose()?;
+        check_edits(played.as_deref(), world, saved.world.step()).map_err(|what| {
+    bad_input!(
+        "{} has been edited: {what}; change it back. Only a fault with clock = \"run\" that begins after round {} may be added, and only a later `healed` be set",
+        self.storage.describe(FAULTS),
+        saved.world.step()
+    )
+})?;
         let state = saved.world.with_caps(added.caps, plan);
         world.seat(saved.profiles);
         world.restore(state).map_err(|error| bad_input!("cannot resume from {name}: {error:#}"))?;
@@ -171,8 +211,8 @@ impl Archive {
     }
 
     pub(super) fn note_progress(&mut self, step: u64) -> Result<()> {
-        let line =
-            format!("{step} {} {}\n", self.summary.play_seconds, self.summary.checkpoint_seconds);
+        let Summary { play_seconds, checkpoint_seconds, .. } = self.summary;
+        let line = format!("{step} {play_seconds:.6} {checkpoint_seconds:.6} {}\n", self.furthest);
         self.storage.overwrite(PROGRESS, format!("{line:>80}").as_bytes())
     }
 
@@ -181,7 +221,8 @@ impl Archive {
         let text = self.storage.read(PROGRESS)?.unwrap_or_default();
         let numbers: Vec<f64> =
             String::from_utf8_lossy(&text).split_whitespace().flat_map(str::parse).collect();
-        let [step, play, checkpoints] = numbers[..] else { return Ok(0) };
+        let [step, play, checkpoints, ..] = numbers[..] else { return Ok(0) };
+        self.furthest = numbers.get(3).map_or(step, |furthest| furthest.max(step)) as u64;
         (self.summary.play_seconds, self.summary.checkpoint_seconds) = (play, checkpoints);
         Ok(step as u64)
     }

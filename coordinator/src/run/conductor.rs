@@ -179,8 +179,7 @@ impl<'a> Conductor<'a> {
         if self.coordinator.is_done() {
             return Ok(());
         }
-        if self.seen.0 == Stage::Playing {
-            self.clock();
+        if matches!(self.seen.0, Stage::Playing | Stage::Held) { self.clock();
             self.coordinator
                 .archive
                 .as_mut()
@@ -320,9 +319,12 @@ impl<'a> Conductor<'a> {
             }
             Steer::Heal(number) => {
                 let healed = self.coordinator.heal(number)?;
-                healed.iter().for_each(|number| {
-                    info!("healed fault {number} after round {}", self.coordinator.world.step())
-                });
+                for number in &healed {
+                    info!(
+                        "healed fault {number}: {}",
+                        self.coordinator.world.faults()[number - 1].spec.describe()
+                    );
+                }
                 return Ok(serde_json::to_string(&healed)?);
             }
             Steer::Pause(is_paused) => {

@@ -20,8 +20,14 @@ impl Coordinator {
     }
 
     /// Ends one fault, or all, for good from the next round. Returns the numbers of those it ended.
+    ///
+    /// While the run plays rounds again after a failure, a fault from before the failure ends with
+    /// the last of those rounds. It had been in force there, and might otherwise never begin.
     pub fn heal(&mut self, number: Option<usize>) -> Result<Vec<usize>> {
-        let (mut faults, step) = (self.world.faults().to_vec(), self.next_free_step());
+        let (mut faults, next) = (self.world.faults().to_vec(), self.next_free_step());
+        let furthest = self.archive.as_ref().map_or(0, |archive| archive.furthest);
+        let is_old = |number| number <= self.faults_before_going_back && furthest > 0;
+        let end = |number| if is_old(number) { next.max(furthest + 1) } else { next };
         if let Some(number) = number.filter(|number| !(1..=faults.len()).contains(number)) {
             return Err(bad_input!(
                 "there is no fault {number}; `sinkward fault list` shows their numbers"
@@ -29,10 +35,10 @@ impl Coordinator {
         }
         let is_meant = |(each, fault): &(usize, &mut Fault)| {
             number.is_none_or(|number| number == *each)
-                && fault.spec.healed.is_none_or(|healed| healed > step)
+                && fault.spec.healed.is_none_or(|healed| healed > end(*each))
         };
         let healed = (1..).zip(&mut faults).filter(is_meant).map(|(number, fault)| {
-            fault.spec.healed = Some(step);
+            fault.spec.healed = Some(end(number));
             number
         });
         let healed = healed.collect();
@@ -43,7 +49,10 @@ impl Coordinator {
         if matches!(self.stage, Stage::Ended | Stage::Done) {
             return Err(bad_input!("the run is over"));
         }
-        self.archive.as_mut().map(|archive| archive.write_faults(&faults)).transpose()?;
+        if let Some(archive) = &mut self.archive {
+            archive.note_progress(self.world.step())?;
+            archive.write_faults(&faults)?;
+        }
         self.world.set_faults(faults);
         Ok(())
     }

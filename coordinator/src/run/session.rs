@@ -59,6 +59,8 @@ pub struct Coordinator {
     has_started: bool,
     /// The step that play had reached, and why it was cut short.
     interruption: Option<(u64, String)>,
+    /// How many faults there were when the run last went back to a checkpoint.
+    pub(super) faults_before_going_back: usize,
     wants_checkpoint: bool,
     wants_relink: bool,
     /// Steps that may be played before it holds.
@@ -83,7 +85,10 @@ impl Coordinator {
             }
         }
         let agents = world.plan().roles.len();
+        let faults_before_going_back =
+            if interruption.is_some() { world.faults().len() } else { 0 };
         Ok(Self {
+            faults_before_going_back,
             world,
             archive,
             members: vec![None; agents],
@@ -347,6 +352,8 @@ impl Coordinator {
     /// Takes the world back to the last checkpoint, and says what the agents should load.
     fn roll_back(&mut self) -> Result<Resume> {
         if let Some(archive) = self.archive.as_mut().filter(|_| self.has_started) {
+            archive.furthest = archive.furthest.max(self.world.step());
+            self.faults_before_going_back = self.world.faults().len();
             self.checkpoint = archive.restore(&mut self.world)?.map(|id| (id, self.world.step()));
         }
         Ok(match self.checkpoint {

@@ -76,6 +76,10 @@ pub struct CapState {
 }
 
 impl WorldState {
+    pub(crate) fn step(&self) -> u64 {
+        self.step
+    }
+
     pub(crate) fn caps(&self) -> CapState {
         let lowest = |network: &Option<NetworkState>| {
             network.iter().flat_map(|network| network.lowest.clone()).collect()
