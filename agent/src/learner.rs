@@ -31,6 +31,13 @@ pub trait Learner: Sized + Send + 'static {
     /// What it knows before its first round.
     fn memory(&self) -> Self::Memory;
 
+    /// About the most bytes that a memory gains while it learns, if it meets no more than `levels`
+    /// battery levels of its own and `states` combinations of everyone's. Runs that would not fit the
+    /// machine are refused by it.
+    fn growth(&self, _levels: f64, _states: f64) -> f64 {
+        0.0
+    }
+
     /// Whether a memory read from a file has the sizes that this learner relies on.
     fn fits(&self, _memory: &Self::Memory) -> bool {
         true

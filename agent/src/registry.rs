@@ -15,6 +15,11 @@ pub trait Blueprint: Send + Sync {
     fn profile(&self) -> Profile;
     /// Checks the parameters against a game.
     fn check(&self, context: &Context) -> Result<(), Problem>;
+    /// About the most that it holds for one game. See [`Learner::growth`].
+    fn bytes_a_game(&self, _context: &Context, _levels: f64, _states: f64) -> f64 {
+        0.0
+    }
+
     /// A team with one stream for each game.
     fn team(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn Team>>;
 }
@@ -28,6 +33,15 @@ impl<L: Learner> Blueprint for Params<L> {
 
     fn check(&self, context: &Context) -> Result<(), Problem> {
         L::new(&self.0, context).map(drop)
+    }
+
+    fn bytes_a_game(&self, context: &Context, levels: f64, states: f64) -> f64 {
+        L::new(&self.0, context).map_or(0.0, |learner| {
+            // A small number takes one byte when stored, and up to eight in memory.
+            let stored =
+                sinkward_base::sealed::encode(&learner.memory()).map_or(0, |bytes| bytes.len());
+            (size_of::<L::Memory>() + 2 * stored) as f64 + learner.growth(levels, states)
+        })
     }
 
     fn team(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn Team>> {

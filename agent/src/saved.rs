@@ -193,6 +193,12 @@ impl Learned {
         Ok(())
     }
 
+    /// The mean size of a game's memory.
+    pub fn bytes_a_game(&self) -> f64 {
+        self.memories.iter().map(|memory| memory.len() as f64).sum::<f64>()
+            / self.memories.len() as f64
+    }
+
     /// Tells this state from any other.
     pub fn fingerprint(&self) -> u64 {
         self.memories.iter().fold(0, |print, memory| print.rotate_left(1) ^ fingerprint(memory))

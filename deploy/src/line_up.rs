@@ -4,11 +4,12 @@ use crate::agent_file::AgentFile;
 use crate::deployment::REMOTE_LEARNER;
 use crate::party::{check_address, listen};
 use anyhow::Result;
-use sinkward_agent::{AgentSettings, Registry, exec, registry};
+use sinkward_agent::{AgentSettings, Context, Registry, exec, registry};
 use sinkward_base::Problem;
 use sinkward_base::document::Document;
 use sinkward_base::problem::require;
 use sinkward_coordinator::Plan;
+use sinkward_coordinator::scenario::check_memory;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -21,7 +22,39 @@ pub struct LineUp {
 impl LineUp {
     /// For a run of all the scenario's games side by side.
     pub fn new(document: &Document, registry: &Registry) -> Result<Self> {
-        Self::in_batches(document, registry, u32::MAX)
+        let line_up = Self::in_batches(document, registry, u32::MAX)?;
+        line_up.check_memory(document, line_up.bytes_a_game().sum()).map(|()| line_up)
+    }
+
+    /// As [`LineUp::new`], for parties that each have a machine.
+    pub fn for_deployment(document: &Document, registry: &Registry) -> Result<Self> {
+        let line_up = Self::in_batches(document, registry, u32::MAX)?;
+        line_up.check_memory(document, line_up.bytes_a_game().fold(0.0, f64::max)).map(|()| line_up)
+    }
+
+    fn check_memory(&self, document: &Document, bytes_a_game: f64) -> Result<()> {
+        check_memory(self.plan.scenario.games, bytes_a_game)
+            .map_err(|problem| document.locate(&problem))
+    }
+
+    /// About the most that each party holds for one game, the coordinator first.
+    pub fn bytes_a_game(&self) -> impl Iterator<Item = f64> {
+        let levels: Vec<u16> =
+            self.agents.iter().map(|agent| agent.learner.profile().levels).collect();
+        let states = self.plan.battery_states(&levels);
+        let learners =
+            self.agents.iter().zip(levels).enumerate().map(move |(index, (agent, levels))| {
+                let setting = self.plan.setting(index, 0..1);
+                let learned =
+                    agent.start_from.as_ref().map_or(0.0, |learned| learned.bytes_a_game());
+                learned
+                    + agent.learner.bytes_a_game(
+                        &Context::new(&setting),
+                        self.plan.battery_states(&[levels]),
+                        states,
+                    )
+            });
+        [self.plan.bytes_a_game()].into_iter().chain(learners)
     }
 
     /// For scenarios that a program writes.
@@ -36,7 +69,7 @@ impl LineUp {
 
     pub fn of(mut plan: Plan, registry: &Registry, batch: u32) -> Result<Self, Problem> {
         let games = plan.scenario.games.min(batch);
-        plan.check_memory(games)?;
+        check_memory(games, plan.bytes_a_game())?;
         pin_commands(&mut plan);
         let agent = |agent| {
             settings(&plan, agent, games, registry)

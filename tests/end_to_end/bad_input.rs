@@ -71,3 +71,14 @@ fn set_reaches_an_agents_default_name_and_learner() {
     sandbox.run("sinkward run bare.toml --in-process --out set --set agent.b.learner.epsilon=0");
     assert_eq!(sandbox.digest("set"), sandbox.plain_digest());
 }
+
+#[test]
+fn learners_count_towards_the_memory_limit() {
+    let agent = "{ learner = { kind = 'pareto-q', levels = 100 } }, ";
+    let sandbox =
+        Sandbox::with(&format!("games = 200\nepisodes = 200\nagent = [{}]", agent.repeat(4)));
+    assert_has(
+        &sandbox.fails("timeout 60 sinkward run scenario.toml", 2),
+        "past the limit of 8 GiB",
+    );
+}

@@ -278,6 +278,10 @@ impl<S: Selection> Learner for JointQ<S> {
         }
     }
 
+    fn growth(&self, _: f64, states: f64) -> f64 {
+        states * (QTable::row_bytes(self.names.len()) + size_of::<Option<Agreement>>() as f64)
+    }
+
     fn fits(&self, memory: &Memory) -> bool {
         let (joints, rows) = (&self.negotiator.joints, memory.table.len());
         let is_legal = |transition: &Transition| {

@@ -1,6 +1,6 @@
 use super::joint_q::PARAMETERS;
 use super::level_q::{LevelQ, Values};
-use super::q_table::Exploration;
+use super::q_table::{Exploration, QTable};
 use super::{NOTHING, best, named};
 use crate::learner::TableEntry;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
@@ -54,6 +54,10 @@ impl Learner for QLearning {
 
     fn memory(&self) -> Values {
         self.q.values()
+    }
+
+    fn growth(&self, levels: f64, _: f64) -> f64 {
+        levels * QTable::row_bytes(self.q.names.len())
     }
 
     fn fits(&self, values: &Values) -> bool {

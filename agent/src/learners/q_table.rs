@@ -22,6 +22,11 @@ impl QTable {
         Self { width, rows: FxHashMap::default(), values: Vec::new(), visits: Vec::new() }
     }
 
+    /// About what a row of this width takes, with its key.
+    pub fn row_bytes(width: usize) -> f64 {
+        (width * (size_of::<f64>() + size_of::<u16>()) + 24) as f64
+    }
+
     pub fn len(&self) -> usize {
         self.rows.len()
     }

@@ -119,6 +119,11 @@ impl Learner for WolfPhc {
         Memory { values: self.q.values(), policies: Vec::new() }
     }
 
+    fn growth(&self, levels: f64, _: f64) -> f64 {
+        // Its values, its policy, and the average policy.
+        3.0 * levels * super::q_table::QTable::row_bytes(self.q.names.len())
+    }
+
     fn fits(&self, memory: &Memory) -> bool {
         let fits = |policy: &Policy| {
             [policy.current.len(), policy.average.len()] == [self.q.names.len(); 2]

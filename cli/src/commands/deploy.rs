@@ -87,7 +87,7 @@ impl Deploy {
             Self::Init { scenario, coordinator, out, validity } => {
                 let mut document = scenario.read()?;
                 let secret = deployment::draw_secret_seed(&mut document)?;
-                let line_up = LineUp::new(&document, registry)?;
+                let line_up = LineUp::for_deployment(&document, registry)?;
                 let folders = deployment::init(&line_up, &coordinator, &out, validity.days)?;
                 let command = |index| {
                     if index == 0 {

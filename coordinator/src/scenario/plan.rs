@@ -1,8 +1,8 @@
 //! A scenario that has been checked, with its files read and its names resolved.
 
 use super::{
-    AgentSpec, FORMAT, GameKind, Length, MAX_ROUNDS, RadioPreset, Scenario, domains, only_keys,
-    spelled,
+    AgentSpec, EndRule, FORMAT, GameKind, Length, MAX_ROUNDS, RadioPreset, Scenario, domains,
+    only_keys, spelled,
 };
 use crate::fault::{Fault, MAX_FAULTS};
 use crate::medium::{Network, Site};
@@ -16,8 +16,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// The most that the coordinator's games may take together.
-const MEMORY_BUDGET: f64 = 8.0 * (1u64 << 30) as f64;
+const GIB: f64 = (1u64 << 30) as f64;
+/// The most that the games on one machine may take together.
+const MEMORY_BUDGET: f64 = 8.0 * GIB;
 const MAX_NAME_BYTES: usize = 64;
 
 /// The game being played.
@@ -139,8 +140,8 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Refuses to play this many games side by side if they would not fit the memory budget.
-    pub fn check_memory(&self, games: u32) -> Result<(), Problem> {
+    /// About the most that the coordinator holds for one game.
+    pub fn bytes_a_game(&self) -> f64 {
         let agents = self.roles.len() as f64;
         let tallies = self.roles.iter().map(|role| role.actions.len() as f64).product::<f64>();
         let tallies = tallies.min(4096.0).min(self.length.max_rounds.into()) * 48.0;
@@ -148,14 +149,21 @@ impl Plan {
         let field = self
             .site()
             .map_or(0.0, |site| site.bytes_a_game(self.faults.iter().any(Fault::is_radio)));
-        let bytes = f64::from(games) * (1024.0 + 512.0 * agents + tallies + faults + field);
-        require("games", bytes <= MEMORY_BUDGET, || {
-            let (gib, most) =
-                (bytes / (1u64 << 30) as f64, (f64::from(games) * MEMORY_BUDGET / bytes) as u32);
-            format!(
-                "{games} games would take about {gib:.0} GiB, past the limit of 8 GiB; play up to {most}, or use `sweep`"
-            )
-        })
+        1024.0 + 512.0 * agents + tallies + faults + field
+    }
+
+    /// The most combinations of battery levels that one game can meet, if agents tell this many apart.
+    pub fn battery_states(&self, levels: &[u16]) -> f64 {
+        let Some(site) = self.site() else { return 1.0 };
+        let levels = || {
+            levels.iter().map(|&levels| if site.chains.is_some() { 3.0 } else { f64::from(levels) })
+        };
+        // Until a sensor dies or harvests, every change of state takes some level down.
+        let only_fall = site.harvest.is_none() && self.scenario.end.when == EndRule::FirstDeath;
+        let in_episode = if only_fall { levels().sum() } else { f64::INFINITY };
+        let in_run =
+            in_episode.min(self.length.max_rounds.into()) * f64::from(self.scenario.episodes);
+        in_run.min(levels().product())
     }
 
     /// Refuses a learner that cannot play here, or whose messages would be too long.
@@ -260,6 +268,21 @@ impl Plan {
             self.scenario.agents.iter().all(|agent| agent.start_from.as_ref() != Some(&input.copy))
         })
     }
+}
+
+/// Refuses this many games of this size side by side if they would not fit the memory budget.
+pub fn check_memory(games: u32, bytes_a_game: f64) -> Result<(), Problem> {
+    let (gib, most) =
+        (f64::from(games) * bytes_a_game / GIB, (MEMORY_BUDGET / bytes_a_game) as u32);
+    require("games", games <= most, || {
+        let remedy = match most {
+            0 => "use fewer levels or episodes".into(),
+            _ => format!("play up to {most}, give the learners fewer levels, or use `sweep`"),
+        };
+        format!(
+            "{games} games and their learners could take {gib:.0} GiB, past the limit of 8 GiB; {remedy}"
+        )
+    })
 }
 
 fn check_sizes(scenario: &Scenario) -> Result<(), Problem> {

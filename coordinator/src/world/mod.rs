@@ -128,7 +128,7 @@ impl World {
 
     /// As [`World::new`], giving up once `stop` is set.
     pub fn lay_out(plan: Arc<Plan>, games: Range<u32>, stop: &AtomicBool) -> Result<Self> {
-        plan.check_memory(games.len() as u32)
+        crate::scenario::check_memory(games.len() as u32, plan.bytes_a_game())
             .map_err(|problem| sinkward_base::bad_input!("{problem}"))?;
         let is_fixed = plan.site().is_some_and(|site| site.is_fixed());
         let fixed = if is_fixed { plan.network(games.start)? } else { None };

@@ -12,7 +12,7 @@ use sinkward_base::problem::{find, require};
 use sinkward_base::sealed::fingerprint;
 use sinkward_base::{Problem, VERSION, bad_input};
 use sinkward_coordinator::run::folder::fingerprint_of;
-use sinkward_coordinator::scenario::spelled;
+use sinkward_coordinator::scenario::{check_memory, spelled};
 use sinkward_deploy::LineUp;
 use std::path::PathBuf;
 use toml::{Table, Value};
@@ -21,6 +21,8 @@ const MAX_CELLS: usize = 10_000;
 /// The games of a part: few enough to share out well and to stay in the processor's cache.
 const PART_GAMES: u32 = 50;
 const PART_SENSORS: usize = 50_000;
+/// Each thread holds a part.
+const PART_BYTES: f64 = 1e9;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -164,7 +166,10 @@ impl Study {
 
     /// What the manifest says of a cell, and a fingerprint of all that its results depend on.
     fn check_cell(&self, cell: usize, registry: &Registry) -> Result<(CellInfo, String)> {
-        let LineUp { plan, agents } = self.line_up(cell, registry)?;
+        let line_up = self.line_up(cell, registry)?;
+        let bytes: f64 = line_up.bytes_a_game().sum();
+        check_memory(1, bytes).map_err(|problem| bad_input!("{}", problem.message))?;
+        let LineUp { plan, agents } = line_up;
         let yardstick = self.cases_of(cell).filter_map(|case| case.yardstick).last();
         if let Some(yardstick) = yardstick.filter(|_| !plan.is_steady() || !WholeGame::fits(&plan))
         {
@@ -189,7 +194,9 @@ impl Study {
         let sensors = plan.site().map_or(1, |site| site.sensor_count());
         let info = CellInfo {
             games: scenario.games,
-            part_games: ((PART_SENSORS / sensors) as u32).clamp(1, PART_GAMES),
+            part_games: ((PART_SENSORS / sensors) as u32)
+                .min((PART_BYTES / bytes) as u32)
+                .clamp(1, PART_GAMES),
             agents: plan.names().map(String::from).collect(),
             learners: agents
                 .iter()
