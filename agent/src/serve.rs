@@ -2,7 +2,7 @@
 
 use crate::{Agent, Output};
 use anyhow::{Result, bail};
-use sinkward_protocol::net::{Dial, Event, Greeting, LinkId, Listen, Net, Purpose};
+use sinkward_protocol::net::{Dial, Event, Greeting, LinkId, Listen, Net, Purpose, STALL};
 use sinkward_protocol::*;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -53,6 +53,7 @@ pub fn serve(agent: Agent, connection: &Connection, stop: &AtomicBool) -> Result
         dials: HashMap::new(),
         out: Vec::new(),
         wait: Wait::new(),
+        ticked_at: Instant::now(),
         causes: Vec::new(),
     };
     driver.call_coordinator(Duration::ZERO);
@@ -93,6 +94,7 @@ struct Driver<'a> {
     dials: HashMap<usize, Dial>,
     out: Vec<Output>,
     wait: Wait,
+    ticked_at: Instant,
     /// The last reason given for not reaching each party.
     causes: Vec<(Party, String)>,
 }
@@ -224,7 +226,8 @@ impl Driver<'_> {
     }
 
     fn on_tick(&mut self) -> Result<()> {
-        if self.wait.has_moved {
+        let since_tick = std::mem::replace(&mut self.ticked_at, Instant::now()).elapsed();
+        if self.wait.has_moved || since_tick > STALL {
             self.wait = Wait::new();
         }
         let waited = self.wait.since.elapsed();

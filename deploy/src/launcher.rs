@@ -56,6 +56,8 @@ pub fn launch(
         let settings = toml::to_string(&AgentFile {
             listen: None,
             advertise: None,
+            // A child ends with this process, and must outlast its being suspended.
+            patience: Duration::from_secs(365 * 86_400),
             ..AgentFile::of(&plan, agent, &address)
         })?;
         let orders = Orders {

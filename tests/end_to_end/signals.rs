@@ -61,3 +61,22 @@ fn sigterm_is_obeyed_while_fields_are_laid_out() {
     assert_has(&run.fails(1), "stopped while the fields were laid out");
     assert!(!sandbox.path("run").exists());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn time_spent_suspended_counts_towards_no_deadline() {
+    // It holds its first answer back until the test lets it go.
+    let script = format!("touch asked\nuntil [ -e go ]; do sleep 0.05; done\n{STEADY}");
+    for flags in ["--in-process", ""] {
+        let sandbox = with_script(&script);
+        let run = sandbox
+            .start(&format!("sinkward run scenario.toml --set recovery.patience=2s {flags}"));
+        wait_until("the question", || sandbox.path("asked").exists());
+        let all = [children_of(run.id()), vec![run.id()]].concat();
+        all.iter().for_each(|&process| signal(process, libc::SIGSTOP));
+        std::thread::sleep(std::time::Duration::from_millis(2500));
+        all.iter().for_each(|&process| signal(process, libc::SIGCONT));
+        sandbox.write("go", "");
+        run.finish();
+    }
+}

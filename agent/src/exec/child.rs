@@ -12,6 +12,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 const MAX_LINE_BYTES: u64 = 256 << 20;
+const MAX_WAIT_SLICE: Duration = Duration::from_millis(100);
 
 pub(super) struct Child {
     name: String,
@@ -83,17 +84,30 @@ impl Child {
         let mut line = serde_json::to_vec(question)?;
         line.push(b'\n');
         _ = self.questions.send(line);
-        match self.answers.recv_timeout(self.timeout) {
+        match self.next_answer() {
             Ok(Ok(line)) if !line.is_empty() => serde_json::from_slice(&line).map_err(|error| {
                 let start: String = String::from_utf8_lossy(&line[..line.len().min(200)]).trim_end().into();
                 self.fail(&format!("printed {start:?}, which is not the answer expected ({error}); print anything else to stderr"))
             }),
             Err(RecvTimeoutError::Timeout) => {
-                Err(self.fail(&format!("gave no answer in {:?}; flush its output after each line, or raise its `timeout`", self.timeout)))
+                Err(self.fail(&format!("gave no answer in {:?}; flush its output after each line, or raise its `timeout`, as in `sinkward resume FOLDER --set agent.NAME.learner.timeout=5m`", self.timeout)))
             }
             _ => {
                 let status = self.exit_status().map_or("it closed its output".into(), |status| status.to_string());
                 Err(self.fail(&format!("ended without answering ({status})")))
+            }
+        }
+    }
+
+    /// Waits in slices, so that time in which this process was suspended counts as one slice.
+    fn next_answer(&self) -> Result<io::Result<Vec<u8>>, RecvTimeoutError> {
+        let mut left = self.timeout;
+        loop {
+            let slice = left.min(self.timeout / 10).min(MAX_WAIT_SLICE);
+            left -= slice;
+            match self.answers.recv_timeout(slice) {
+                Err(RecvTimeoutError::Timeout) if !left.is_zero() => {}
+                answer => return answer,
             }
         }
     }

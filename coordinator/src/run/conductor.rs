@@ -7,7 +7,7 @@ use crate::fault::FaultSpec;
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use sinkward_base::{bad_input, document};
-use sinkward_protocol::net::IDLE_TIMEOUT;
+use sinkward_protocol::net::{IDLE_TIMEOUT, STALL};
 use sinkward_protocol::{Answer, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
@@ -77,6 +77,7 @@ pub struct Conductor<'a> {
     /// The stage and step last seen, and since when the stage has been of this kind.
     seen: (Stage, u64),
     clocked_at: Instant,
+    ticked_at: Instant,
     /// Set when either changes. Ticks clear it, so that rounds need not read the clock.
     has_moved: bool,
     waiting_since: Instant,
@@ -104,6 +105,7 @@ impl<'a> Conductor<'a> {
             next_round: now,
             seen: (coordinator.stage, 0),
             clocked_at: now,
+            ticked_at: now,
             has_moved: false,
             waiting_since: now,
             next_notice: FIRST_NOTICE,
@@ -169,6 +171,11 @@ impl<'a> Conductor<'a> {
     pub fn tick(&mut self, round_trip: &dyn Fn(usize) -> Option<Duration>) -> Result<()> {
         let (now, step) = (Instant::now(), self.coordinator.world.step());
         tracing::Span::current().record("round", step);
+        let since_tick = now - std::mem::replace(&mut self.ticked_at, now);
+        if since_tick > STALL {
+            self.waiting_since = (self.waiting_since + since_tick).min(now);
+            self.furthest.1 = (self.furthest.1 + since_tick).min(now);
+        }
         if std::mem::take(&mut self.has_moved) || self.coordinator.stage == Stage::Held {
             (self.waiting_since, self.next_notice) = (now, FIRST_NOTICE);
         }
