@@ -10,6 +10,7 @@ pub mod learner;
 pub mod learners;
 mod ledger;
 mod player;
+pub mod program;
 pub mod registry;
 pub mod saved;
 mod seat;

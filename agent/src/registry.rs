@@ -1,5 +1,6 @@
 //! Finding a learner by the name that a settings file gives.
 
+use crate::program::ProgramSource;
 use crate::team::{Native, Team};
 use crate::{About, Context, Learner, learners};
 use anyhow::Result;
@@ -13,6 +14,11 @@ use toml::{Table, Value};
 /// A learner with its parameters, ready to be made for a run.
 pub trait Blueprint: Send + Sync {
     fn profile(&self) -> Profile;
+    /// Where its code is, unless it is built in.
+    fn program(&self) -> Option<ProgramSource> {
+        None
+    }
+
     /// Checks the parameters against a game.
     fn check(&self, context: &Context) -> Result<(), Problem>;
     /// About the most that it holds for one game. See [`Learner::growth`].
@@ -27,6 +33,12 @@ pub trait Blueprint: Send + Sync {
 struct Params<L: Learner>(L::Params);
 
 impl<L: Learner> Blueprint for Params<L> {
+    fn program(&self) -> Option<ProgramSource> {
+        let is_built_in =
+            std::any::type_name::<L>().starts_with(concat!(env!("CARGO_CRATE_NAME"), "::"));
+        (!is_built_in).then_some(ProgramSource::ThisExecutable)
+    }
+
     fn profile(&self) -> Profile {
         Profile { learner: L::ABOUT.name.into(), ..L::profile(&self.0) }
     }

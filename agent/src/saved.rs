@@ -3,6 +3,7 @@
 use crate::learner::TableEntry;
 use crate::ledger::Ledger;
 use crate::player::Player;
+use crate::program::{Program, ProgramSource};
 use crate::seat::Seat;
 use crate::team::Team;
 use crate::{AgentSettings, Context, Registry, registry};
@@ -15,7 +16,7 @@ use sinkward_base::{Stream, bad_input};
 use sinkward_protocol::{Profile, Resume, Setting, table_size};
 use std::path::Path;
 
-const CHECKPOINT: Format = Format { kind: "agent-checkpoint", version: 1 };
+const CHECKPOINT: Format = Format { kind: "agent-checkpoint", version: 2 };
 const LEARNED: Format = Format { kind: "learned-state", version: 1 };
 /// What an agent has learned by the end of a run.
 pub const LEARNED_FILE: &str = "learned.state";
@@ -41,6 +42,9 @@ impl Owner {
 
 type Checkpoint<'a> =
     (Owner, u64, Vec<(ByteBuf, Stream)>, std::borrow::Cow<'a, [Seat]>, Ledger, u64);
+
+/// A learner's own program, and its files when it was started.
+pub(crate) type Started = Option<(ProgramSource, Program)>;
 
 fn checkpoint_name(id: u64) -> String {
     format!("checkpoint-{id}")
@@ -81,7 +85,10 @@ pub(crate) fn write_checkpoint(
     let (memories, seats) = (player.team.save()?, player.seats.as_slice().into());
     let checkpoint: Checkpoint =
         (owner.clone(), id, memories, seats, player.ledger.clone(), player.log.length);
-    storage.write(&checkpoint_name(id), &CHECKPOINT.seal(&checkpoint)?)
+    storage.write(
+        &checkpoint_name(id),
+        &CHECKPOINT.seal(&(checkpoint, player.program.as_ref().map(|(_, program)| program)))?,
+    )
 }
 
 /// Brings a fresh player to the state that `resume` names.
@@ -99,10 +106,13 @@ pub(crate) fn resume(
     };
     let Some(id) = id else { return Ok(()) };
     let file = storage.describe(&checkpoint_name(id));
-    let checkpoint: Option<Checkpoint> =
-        storage.open(&checkpoint_name(id), &CHECKPOINT, |_, body| decode(body))?;
-    let (writer, written_id, memories, seats, ledger, log_length) =
-        checkpoint.ok_or_else(|| {
+    let read = |version, body: &[u8]| match version {
+        1 => Ok((decode::<Checkpoint>(body)?, None::<Program>)),
+        _ => decode(body),
+    };
+    let checkpoint = storage.open(&checkpoint_name(id), &CHECKPOINT, read)?;
+    let ((writer, written_id, memories, seats, ledger, log_length), program) = checkpoint
+        .ok_or_else(|| {
             bad_input!(
                 "{file} is missing, and the run resumes from it; restore it, or start a new run"
             )
@@ -112,7 +122,17 @@ pub(crate) fn resume(
             "{file} belongs to another run, agent or round; restore the right one"
         ));
     }
-    if writer.settings != owner.settings {
+    if let Some(((source, now), then)) = player.program.as_ref().zip(program.as_ref())
+        && let Some(change) = now.change_since(then, source.unchecked())
+    {
+        return Err(bad_input!(
+            "{change} since {file} was written, so the run would mix two versions of the learner; change it back, or start a new run. If the learner does not read that file, list it in the learner's `unchecked`"
+        ));
+    }
+    // Format 1 took a command's folder and timeout for settings, and they may have changed.
+    let is_command_of_format_1 =
+        program.is_none() && matches!(player.program, Some((ProgramSource::Command { .. }, _)));
+    if writer.settings != owner.settings && !is_command_of_format_1 {
         return Err(bad_input!(
             "the learner or seed has changed since {file} was written; change it back, or start a new run"
         ));

@@ -277,7 +277,10 @@ impl Agent {
             learned.check(&learner.profile(), &setting)?;
             learned.teach(&mut *team, &setting, streams)?;
         }
-        Ok(Player::new(setting, learner.profile(), *seed, team, DecisionLog::new(trace.clone())))
+        let mut player =
+            Player::new(setting, learner.profile(), *seed, team, DecisionLog::new(trace.clone()));
+        player.program = learner.program().map(|source| (source.clone(), source.read()));
+        Ok(player)
     }
 }
 

@@ -180,6 +180,18 @@ fn reword(message: &str) -> String {
     }
 }
 
+/// The keys of an `exec` learner that change no result, so a run may go on with other values.
+pub const OPERATING_KEYS: [&str; 3] = ["timeout", "folder", "unchecked"];
+
+/// Removes these keys from a learner's settings if it is an `exec` learner.
+pub fn strip_command(learner: &mut Value, keys: &[&str]) {
+    if let Some(table) =
+        learner.as_table_mut().filter(|table| table.get("kind") == Some(&"exec".into()))
+    {
+        table.retain(|key, _| !keys.contains(&key));
+    }
+}
+
 /// What an agent without a name is called: a to z, then aa, bb and so on.
 pub fn letter_name(index: usize) -> String {
     String::from(char::from(b'a' + (index % 26) as u8)).repeat(1 + index / 26)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sinkward_agent::saved::Learned;
 use sinkward_agent::serve::Connection;
 use sinkward_agent::{AgentSettings, Registry};
-use sinkward_base::document::Label;
+use sinkward_base::document::{Label, OPERATING_KEYS, strip_command};
 use sinkward_base::problem::require;
 use sinkward_base::{Problem, Stream};
 use sinkward_coordinator::Plan;
@@ -92,6 +92,8 @@ impl AgentFile {
 
 /// A learner's settings as JSON with sorted keys, so that the way they are written does not matter.
 fn canonical(learner: &toml::Value) -> String {
+    let mut learner = learner.clone();
+    strip_command(&mut learner, &OPERATING_KEYS);
     let mut value = serde_json::json!(learner);
     if value.is_string() {
         value = serde_json::json!({ "kind": value });

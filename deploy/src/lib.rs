@@ -16,4 +16,4 @@ pub mod party;
 pub use compose::write_compose;
 pub use containers::ContainerOptions;
 pub use kubernetes::write_kubernetes;
-pub use line_up::LineUp;
+pub use line_up::{LineUp, follow_move};

@@ -6,6 +6,7 @@
 
 mod admission;
 mod bad_input;
+mod changed_learner;
 mod commands;
 mod containers;
 mod deployment;

@@ -5,6 +5,7 @@ mod child;
 mod lines;
 mod team;
 
+use crate::program::ProgramSource;
 use crate::registry::{Blueprint, Entry};
 use crate::team::Team;
 use crate::{About, Context};
@@ -16,7 +17,7 @@ use sinkward_protocol::Profile;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
-use toml::Table;
+use toml::{Table, Value};
 
 pub const NAME: &str = "exec";
 
@@ -35,6 +36,7 @@ const ABOUT: About = About {
         ("dialect", "it negotiates with peers that name the same"),
         ("levels", "the number of battery levels that it is told"),
         ("timeout", "how long it may take over one line"),
+        ("unchecked", "files and folders whose changes do not make it another program"),
     ],
     discloses: "the notes and remarks that it writes",
 };
@@ -55,6 +57,8 @@ struct Exec {
     levels: u16,
     #[serde(with = "humantime_serde")]
     timeout: Duration,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unchecked: Vec<PathBuf>,
 }
 
 impl Default for Exec {
@@ -70,6 +74,7 @@ impl Default for Exec {
             dialect: None,
             levels: Profile::default().levels,
             timeout: Duration::from_secs(30),
+            unchecked: Vec::new(),
         }
     }
 }
@@ -95,7 +100,25 @@ pub(crate) fn entry() -> Entry {
     }
 }
 
+fn texts_in(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(list) => list.iter().flat_map(texts_in).collect(),
+        Value::Table(table) => table.values().flat_map(texts_in).collect(),
+        _ => Vec::new(),
+    }
+}
+
 impl Blueprint for Exec {
+    fn program(&self) -> Option<ProgramSource> {
+        Some(ProgramSource::Command {
+            folder: self.folder.clone().unwrap_or_default(),
+            command: self.command.clone(),
+            parameters: self.params.values().flat_map(texts_in).collect(),
+            unchecked: self.unchecked.clone(),
+        })
+    }
+
     fn profile(&self) -> Profile {
         Profile {
             learner: self.name.clone(),

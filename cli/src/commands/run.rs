@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 use clap::Args;
 use sinkward_agent::Registry;
 use sinkward_base::bad_input;
-use sinkward_coordinator::Coordinator;
+use sinkward_base::document::Document;
 use sinkward_coordinator::run::{self, Controls, Progress, Summary, folder};
+use sinkward_coordinator::{Coordinator, Plan};
 use sinkward_deploy::deployment::REMOTE_LEARNER;
 use sinkward_deploy::party::coordinator_for;
-use sinkward_deploy::{LineUp, launcher};
+use sinkward_deploy::{LineUp, follow_move, launcher};
 use sinkward_lab::local;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -34,6 +35,9 @@ pub struct Run {
 pub struct Resume {
     /// The run's folder
     dir: PathBuf,
+    /// Change a key that no result depends on: recovery.*, or an exec learner's timeout, folder or unchecked
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
     #[command(flatten)]
     transport: Transport,
 }
@@ -135,6 +139,29 @@ impl Run {
 }
 
 impl Resume {
+    fn with_overrides(&self, stored: Plan) -> Result<Plan> {
+        if self.set.is_empty() {
+            return Ok(stored);
+        }
+        let mut document = Document::read(&self.dir.join(folder::SCENARIO))?;
+        for argument in &self.set {
+            match argument.split_once(".learner.folder=") {
+                // It is typed here, not written in the run's folder.
+                Some((agent, path)) => {
+                    let path = std::path::absolute(path)?.to_string_lossy().as_ref().into();
+                    document.set(&format!("{agent}.learner.folder"), path, argument)?
+                }
+                None => document.set_from_argument(argument)?,
+            }
+        }
+        let plan = Plan::new(&document)?;
+        if folder::is_same_run(&stored, &plan)? {
+            Ok(plan)
+        } else {
+            Err(bad_input!("--set would change the run's results; {}", folder::MAY_DIFFER))
+        }
+    }
+
     pub fn run(self, registry: &Registry) -> Result<()> {
         let (plan, archive) = folder::reopen(&self.dir)?;
         if archive.summary.complete {
@@ -146,6 +173,8 @@ impl Resume {
                 quoted(&self.dir)
             ));
         }
+        let mut plan = self.with_overrides(plan)?;
+        follow_move(&mut plan, archive.summary.began_in.as_deref())?;
         let line_up = LineUp::of(plan, registry, u32::MAX).map_err(|problem| {
             bad_input!("{}: {problem}", self.dir.join(folder::SCENARIO).display())
         })?;

@@ -3,9 +3,9 @@
 use super::{Archive, Summary};
 use crate::scenario::{Input, Plan};
 use anyhow::{Context, Result};
+use sinkward_base::document::{OPERATING_KEYS, strip_command};
 use sinkward_base::storage::Disk;
 use sinkward_base::{bad_input, files, random};
-use std::io::Read;
 use std::path::Path;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -19,6 +19,9 @@ pub const VIEW: &str = "first-game.json";
 /// Every fault, once one has been added or healed live.
 pub const FAULTS: &str = "faults.toml";
 pub const RECORD: &str = "record.bin";
+/// What may change in the scenario of a run that has begun.
+pub const MAY_DIFFER: &str =
+    "only [recovery], and an exec learner's timeout, folder and unchecked, may differ";
 
 /// Puts copies of inputs where a resolved scenario in `folder` looks for them.
 pub fn copy_inputs<'a>(inputs: impl IntoIterator<Item = &'a Input>, folder: &Path) -> Result<()> {
@@ -54,19 +57,34 @@ pub fn create(plan: &Plan, folder: &Path) -> Result<Archive> {
     }
     copy_inputs(&plan.inputs, folder)?;
     files::write(&folder.join(SCENARIO), plan.scenario.to_toml()?)?;
-    Archive::create(
-        Box::new(disk),
-        Summary::new(plan, random::unique()?, fingerprint(plan, folder)?),
-    )
+    let mut summary = Summary::new(plan, random::unique()?, fingerprint(plan, folder)?);
+    if plan.scenario.agents.iter().any(|agent| agent.learner.get("folder").is_some()) {
+        summary.began_in = folder.canonicalize().ok().filter(|path| path.to_str().is_some());
+    }
+    Archive::create(Box::new(disk), summary)
 }
 
 /// The plan and summary of an earlier run.
 pub fn read(folder: &Path) -> Result<(Plan, Summary)> {
     let summary = Summary::read(folder)?;
     let plan = Plan::read(&folder.join(SCENARIO))?;
-    if fingerprint(&plan, folder)? != summary.scenario_fingerprint {
+    // Format 1 counted all of a command's keys. A `timeout` may have been added since.
+    let ignored: &[&[&str]] =
+        if summary.format == 1 { &[&[], &["timeout"]] } else { &[&OPERATING_KEYS] };
+    let is_same = |ignored| {
+        fingerprint_of(&text_in(folder)?, &plan, ignored)
+            .map(|print| print == summary.scenario_fingerprint)
+    };
+    if ignored
+        .iter()
+        .copied()
+        .map(is_same)
+        .find(|same| !matches!(same, Ok(false)))
+        .transpose()?
+        .is_none()
+    {
         return Err(bad_input!(
-            "{} or one of its inputs has changed since the run began; change it back (only [recovery] may differ), or start a new run",
+            "{} or one of its inputs has changed since the run began; change it back ({MAY_DIFFER}), or start a new run",
             folder.join(SCENARIO).display()
         ));
     }
@@ -92,29 +110,34 @@ pub fn reopen(folder: &Path) -> Result<(Plan, Archive)> {
 
 /// It is of the file as stored, so that keys which later versions add do not change it.
 fn fingerprint(plan: &Plan, folder: &Path) -> Result<String> {
-    fingerprint_of(&files::read_text(&folder.join(SCENARIO), u64::MAX >> 1)?, plan)
+    fingerprint_of(&text_in(folder)?, plan, &OPERATING_KEYS)
 }
 
-/// Whether two plans describe the same run, whatever their `[recovery]`.
+fn text_in(folder: &Path) -> Result<String> {
+    files::read_text(&folder.join(SCENARIO), u64::MAX >> 1)
+}
+
+/// Whether two plans describe the same run, but for what [may differ](MAY_DIFFER).
 pub fn is_same_run(one: &Plan, other: &Plan) -> Result<bool> {
-    Ok(fingerprint_of(&one.scenario.to_toml()?, one)?
-        == fingerprint_of(&other.scenario.to_toml()?, other)?)
+    let print = |plan: &Plan| fingerprint_of(&plan.scenario.to_toml()?, plan, &OPERATING_KEYS);
+    Ok(print(one)? == print(other)?)
 }
 
-/// A hash of the values in a scenario's text, other than `[recovery]`, and of the world's inputs.
-pub fn fingerprint_of(text: &str, plan: &Plan) -> Result<String> {
+/// A hash of the world's inputs and of the values in a scenario's text, other than `[recovery]`
+/// and these keys of its commands.
+pub fn fingerprint_of(text: &str, plan: &Plan, ignored: &[&str]) -> Result<String> {
     let mut values: toml::Table = text.parse()?;
     values.remove("recovery");
+    let agents = values.get_mut("agent").and_then(toml::Value::as_array_mut).into_iter().flatten();
+    agents
+        .filter_map(|agent| agent.get_mut("learner"))
+        .for_each(|learner| strip_command(learner, ignored));
     let mut values = serde_json::to_value(values)?;
     values.sort_all_objects();
     let mut hash = Xxh3::new();
     hash.update(values.to_string().as_bytes());
-    let mut buffer = vec![0; 1 << 16];
     for input in plan.world_inputs() {
-        let mut file = std::fs::File::open(&input.source)?;
-        while let read @ 1.. = file.read(&mut buffer)? {
-            hash.update(&buffer[..read]);
-        }
+        std::io::copy(&mut std::fs::File::open(&input.source)?, &mut hash)?;
     }
     Ok(format!("{:032x}", hash.digest128()))
 }

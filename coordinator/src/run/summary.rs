@@ -23,6 +23,9 @@ pub struct Summary {
     /// Tells this run from every other, in hexadecimal.
     pub run: String,
     pub scenario_fingerprint: String,
+    /// Where a run of `exec` learners began, so that their folders are found after a move.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub began_in: Option<std::path::PathBuf>,
     pub games: u32,
     pub episodes: u32,
     pub digest: Option<String>,
@@ -97,6 +100,7 @@ impl Summary {
             version: VERSION.into(),
             run: format!("{run:016x}"),
             scenario_fingerprint,
+            began_in: None,
             games: plan.scenario.games,
             episodes: plan.scenario.episodes,
             digest: None,

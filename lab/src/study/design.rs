@@ -7,7 +7,7 @@ use crate::yardsticks::{WholeGame, Yardstick};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use sinkward_agent::Registry;
-use sinkward_base::document::{Document, decode};
+use sinkward_base::document::{Document, OPERATING_KEYS, decode};
 use sinkward_base::problem::{find, require};
 use sinkward_base::sealed::fingerprint;
 use sinkward_base::{Problem, VERSION, bad_input};
@@ -178,19 +178,16 @@ impl Study {
                 spelled(yardstick)
             ));
         }
-        let mut scenario = plan.scenario.clone();
-        // Where a command runs differs between the machines of one study.
-        scenario
-            .agents
-            .iter_mut()
-            .filter_map(|agent| agent.learner.as_table_mut())
-            .for_each(|learner| _ = learner.remove("folder"));
+        let scenario = &plan.scenario;
+
         let learned: Vec<_> = agents
             .iter()
             .map(|agent| agent.start_from.as_ref().map(|learned| learned.fingerprint()))
             .collect();
-        let print =
-            format!("{} {yardstick:?} {learned:?}", fingerprint_of(&scenario.to_toml()?, &plan)?);
+        let print = format!(
+            "{} {yardstick:?} {learned:?}",
+            fingerprint_of(&scenario.to_toml()?, &plan, &OPERATING_KEYS)?
+        );
         let sensors = plan.site().map_or(1, |site| site.sensor_count());
         let info = CellInfo {
             games: scenario.games,
