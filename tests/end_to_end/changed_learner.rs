@@ -58,3 +58,37 @@ fn a_run_is_resumed_with_a_longer_timeout_and_after_a_move() {
     assert_eq!(sandbox.digest("moved/runs/one"), sandbox.digest("whole"));
     sandbox.run("sinkward replay moved/runs/one");
 }
+
+#[test]
+fn a_sweep_keeps_and_merges_no_part_of_an_edited_program() {
+    let sandbox = project(NAMED);
+    sandbox.run("sinkward sweep project/s.toml --out sweep");
+    sandbox.run("sinkward sweep project/s.toml --shard 1/2 --out shards");
+    assert_has(
+        &sandbox.run("sinkward sweep project/s.toml --out sweep --set agent.a.learner.timeout=9s"),
+        "Kept",
+    );
+    sandbox.write("project/parts/choice.sh", "action=0");
+    assert_has(
+        &sandbox.fails("sinkward sweep project/s.toml --out sweep", 2),
+        "parts/choice.sh has changed",
+    );
+    sandbox.run("sinkward sweep project/s.toml --shard 2/2 --out shards");
+    assert_has(&sandbox.fails("sinkward merge shards", 2), "parts/choice.sh has changed");
+
+    sandbox.write("project/parts/choice.sh", "action=0; echo '# edited' >> parts/choice.sh");
+    assert_has(&sandbox.fails("sinkward sweep project/s.toml", 2), "while the sweep was playing");
+}
+
+#[test]
+fn a_program_that_cannot_be_checked_is_played_again() {
+    let sandbox = project("['sh', '-c', '. ./$0.txt', 'mine']");
+    sandbox.run("mv project/mine.sh project/mine.txt");
+    let joint_action = || {
+        assert!(!sandbox.run("sinkward sweep project/s.toml --out sweep").contains("Kept"));
+        sandbox.rows("sweep/games.csv")[0]["joint_action"][..2].to_owned()
+    };
+    assert_eq!(joint_action(), "AF");
+    sandbox.edit("project/mine.txt", "$action", "0");
+    assert_eq!(joint_action(), "DD");
+}

@@ -58,3 +58,24 @@ fn a_deployments_settings_play() {
         .for_each(Running::finish);
     assert_eq!(sandbox.digest("run"), sandbox.plain_digest());
 }
+
+#[test]
+fn an_unfinished_sweep_goes_on_and_keeps_the_parts_that_still_hold() {
+    let sandbox = copy_of("unfinished-sweep");
+    assert_has(&sandbox.run("sinkward sweep stored/study.toml --out stored/out"), "Kept 1 part ");
+    sandbox.run("sinkward sweep stored/study.toml --out fresh");
+    for file in ["games.csv", "summary.csv"] {
+        assert_eq!(
+            sandbox.read(&format!("stored/out/{file}")),
+            sandbox.read(&format!("fresh/{file}"))
+        );
+    }
+}
+
+#[test]
+fn a_run_keeps_the_meaning_of_its_scenario_although_today_it_would_be_refused() {
+    let sandbox = copy_of("since-refused");
+    sandbox.run("sinkward resume stored");
+    assert_eq!(sandbox.digest("stored"), "e9d03bbbb3972f1e3abb86850c4a8df6");
+    sandbox.run("sinkward replay stored");
+}

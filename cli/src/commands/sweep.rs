@@ -122,6 +122,7 @@ fn conclude(manifest: &study::Manifest, out: &Path) -> Result<()> {
         manifest.cells.iter().map(|cell| u64::from(cell.games)).sum(),
     );
     let report = report::write(out)?;
+    report::notes_on_sweep(out)?.into_iter().try_for_each(say)?;
     say(format_args!(
         "Played {} with {} in all.\nTables  {}\nReport  {}",
         counted(cells, "cell"),

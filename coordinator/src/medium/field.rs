@@ -49,19 +49,29 @@ impl Field {
             if drawn.is_empty() || site.placement == Placement::Uniform {
                 return Ok((field, None));
             }
-            let links =
-                Links::by_distance(site, &field, &field.positions, &Impairment::none(site))?;
-            let shared = Routes::shared(site, &links);
-            if drawn
-                .iter()
-                .all(|&agent| shared.reach_together(site, agent) == site.domain(agent).len())
+            let routes_if_connected = |radio| -> Result<Option<(Routes, Links)>> {
+                let links = Links::by_distance(
+                    site,
+                    radio,
+                    &field,
+                    &field.positions,
+                    &Impairment::none(site),
+                )?;
+                let shared = Routes::shared(site, &links);
+                let reaches =
+                    |&agent: &usize| shared.reach_together(site, agent) == site.domain(agent).len();
+                Ok(drawn.iter().all(reaches).then_some((shared, links)))
+            };
+            let mut others = site.connected_for.iter().map(|&radio| routes_if_connected(radio));
+            if others.find(|routes| !matches!(routes, Ok(Some(_)))).transpose()?.is_none()
+                && let Some((shared, links)) = routes_if_connected(site.radio.reach())?
             {
                 return Ok((field, Some(shared.with_own(site, &links))));
             }
         }
         Err(bad_input!(
             "none of {draws} fields drawn for game {game} lets every sensor reach its sink, even with all forwarding; \
-             check the sinks and radio.loss, add sensors, lengthen radio.range, shrink field.size, or set field.placement = \"uniform\""
+             check the sinks and radio.loss, add sensors, lengthen radio.range (in a study, the shortest), shrink field.size, or set field.placement = \"uniform\""
         ))
     }
 

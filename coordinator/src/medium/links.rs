@@ -4,6 +4,7 @@ use super::impairment::Impairment;
 use super::neighbours::Strips;
 use super::{Field, Picojoules, Point, Site, picojoules, squared_distance};
 use crate::input::link_trace::LinkTrace;
+use crate::scenario::Reach;
 use anyhow::Result;
 use sinkward_base::bad_input;
 use std::ops::Range;
@@ -43,11 +44,11 @@ impl Links {
     /// A link wherever the distance, stretched or shrunk by shadowing, is within range.
     pub fn by_distance(
         site: &Site,
+        radio: Reach,
         field: &Field,
         positions: &[Point],
         impairment: &Impairment,
     ) -> Result<Self> {
-        let radio = &site.radio;
         // Decimal positions exactly one range apart must not lose their link to rounding.
         let squared_range = radio.range * radio.range * (1.0 + 1e-12);
         let stretch_per_deviation =

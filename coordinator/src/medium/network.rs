@@ -506,9 +506,10 @@ impl Medium {
             (None, Some(trace)) => {
                 Routes::new(site, &Links::by_trace(site, field, trace, &motion.ratios, &impairment))
             }
-            (None, None) => {
-                Routes::new(site, &Links::by_distance(site, field, positions, &impairment)?)
-            }
+            (None, None) => Routes::new(
+                site,
+                &Links::by_distance(site, site.radio.reach(), field, positions, &impairment)?,
+            ),
         };
         let made = (0..site.agents())
             .map(|agent| impairment.is_up[site.domain(agent)].iter().map(|&up| u32::from(up)).sum())

@@ -6,7 +6,9 @@ use super::{Picojoules, Point, picojoules};
 use crate::input::irradiance::Irradiance;
 use crate::input::link_trace::LinkTrace;
 use crate::input::movement::Track;
-use crate::scenario::{BatterySpec, Chain, EndRule, EndSpec, Placement, RadioSpec, Scenario};
+use crate::scenario::{
+    BatterySpec, Chain, EndRule, EndSpec, Placement, RadioSpec, Reach, Scenario,
+};
 use sinkward_base::Problem;
 use sinkward_base::problem::require;
 use sinkward_protocol::Role;
@@ -31,7 +33,7 @@ impl Node {
 }
 
 /// What fills a sensor's or a sink's place in a game.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Slot {
     Node(u32),
     /// This node, or another that is dealt: each game shuffles them.
@@ -67,6 +69,7 @@ pub struct Site {
     pub(crate) names: Vec<String>,
     pub(crate) size: [f64; 2],
     pub(crate) placement: Placement,
+    pub(super) connected_for: Vec<Reach>,
     pub(crate) radio: RadioSpec,
     pub(crate) battery: BatterySpec,
     pub(crate) end: EndSpec,
@@ -99,6 +102,7 @@ impl Site {
             names: scenario.agents.iter().map(|agent| agent.name.clone()).collect(),
             size: scenario.field.size,
             placement: scenario.field.placement,
+            connected_for: scenario.field.connected_for.clone(),
             radio: scenario.radio.clone(),
             battery: scenario.battery.clone(),
             end: scenario.end.clone(),
@@ -207,6 +211,23 @@ impl Site {
         self.sensors.iter().all(|slot| matches!(slot, Slot::Node(_)))
             && self.radio.shadowing == 0.0
             && self.battery.spread == 0.0
+    }
+
+    /// Whether fields are drawn again until they are connected.
+    pub fn redraws(&self) -> bool {
+        self.placement == Placement::Connected && self.sensors.contains(&Slot::Drawn)
+    }
+
+    /// Equal for two sites whose games have their sensors at the same places, if their radios accept
+    /// the same draws.
+    pub fn placement_key(&self) -> u64 {
+        let positions: Vec<_> = self.nodes.iter().map(|node| node.position).collect();
+        let drawn = (!self.is_fixed()).then_some((self.seed, self.size));
+        let sinks = self.redraws().then_some((&self.sinks, &self.sink_of));
+        sinkward_base::sealed::fingerprint(format!(
+            "{:?}",
+            (positions, &self.sensors, &self.starts, drawn, sinks)
+        ))
     }
 
     /// How many joint actions' drains one game keeps.

@@ -186,7 +186,8 @@ impl<'a> Conductor<'a> {
         if self.coordinator.is_done() {
             return Ok(());
         }
-        if matches!(self.seen.0, Stage::Playing | Stage::Held) { self.clock();
+        if matches!(self.seen.0, Stage::Playing | Stage::Held) {
+            self.clock();
             self.coordinator
                 .archive
                 .as_mut()

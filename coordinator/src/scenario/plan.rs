@@ -346,6 +346,12 @@ fn check_sections(scenario: &Scenario) -> Result<(), Problem> {
     let game = format!("the {} game", spelled(kind));
     scenario.game.check().map_err(under("game"))?;
     scenario.radio.check().map_err(under("radio"))?;
+    scenario
+        .field
+        .connected_for
+        .iter()
+        .try_for_each(|reach| reach.check())
+        .map_err(under("field.connected_for"))?;
     scenario.battery.check().map_err(under("battery"))?;
     scenario
         .movement

@@ -138,8 +138,43 @@ pub struct FieldSpec {
     pub size: [f64; 2],
     pub placement: Placement,
     pub ownership: Ownership,
+    /// Other radios under which a `connected` field must be connected too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub connected_for: Vec<Reach>,
     /// A file's path, or its rows as tables.
     pub layout: Option<Value>,
+}
+
+/// What decides which points a radio links.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reach {
+    pub range: f64,
+    pub shadowing: f64,
+    pub path_loss: f64,
+}
+
+impl Default for Reach {
+    fn default() -> Self {
+        RadioSpec::default().reach()
+    }
+}
+
+impl Reach {
+    pub(super) fn check(self) -> Result<(), Problem> {
+        require("range", self.range >= 1e-6, || {
+            format!("{} is no range; give metres above 0, or inf", self.range)
+        })?;
+        within("path_loss", self.path_loss, 1.0..=10.0)?;
+        within("shadowing", self.shadowing, 0.0..=20.0)
+    }
+
+    /// Whether this radio has every link that `other` has.
+    pub fn includes(self, other: Self) -> bool {
+        self.range >= other.range
+            && self.shadowing == other.shadowing
+            && (self.shadowing == 0.0 || self.path_loss == other.path_loss)
+    }
 }
 
 impl Default for FieldSpec {
@@ -148,6 +183,7 @@ impl Default for FieldSpec {
             size: [40.0, 20.0],
             placement: Placement::default(),
             ownership: Ownership::default(),
+            connected_for: Vec::new(),
             layout: None,
         }
     }
@@ -240,11 +276,12 @@ impl RadioSpec {
         awake * self.listen_power.unwrap_or(0.0) + (1.0 - awake) * self.sleep_power.unwrap_or(0.0)
     }
 
+    pub fn reach(&self) -> Reach {
+        Reach { range: self.range, shadowing: self.shadowing, path_loss: self.path_loss }
+    }
+
     pub(super) fn check(&self) -> Result<(), Problem> {
-        require("range", self.range >= 1e-6, || {
-            format!("{} is no range; give metres above 0, or inf", self.range)
-        })?;
-        within("path_loss", self.path_loss, 1.0..=10.0)?;
+        self.reach().check()?;
         within("packet_bits", self.packet_bits, 1..=1_000_000_000)?;
         within("transmit", self.transmit, 0.0..=1e-3)?;
         within("receive", self.receive, 0.0..=1e-3)?;
@@ -258,7 +295,7 @@ impl RadioSpec {
         require("sleep_power", self.sleep_power.is_none() || self.duty_cycle.is_some(), || {
             "the radio always listens; add a share such as duty_cycle = 0.01".into()
         })?;
-        within("shadowing", self.shadowing, 0.0..=20.0)?;
+
         within("loss", self.loss, 0.0..=1.0)?;
         within("retries", self.retries, 0..=15)?;
         positive("max_gap", self.max_gap.unwrap_or(1.0), f64::INFINITY)?;

@@ -13,6 +13,11 @@ use std::path::{Path, PathBuf};
 
 pub const REPORT: &str = "report.html";
 
+/// What a reader of a finished sweep's figures must know: what has no value, and what did not happen.
+pub fn notes_on_sweep(folder: &Path) -> Result<Vec<String>> {
+    Ok(sweep::Sweep::read(folder)?.notes())
+}
+
 /// Writes the report of a run's or a sweep's folder from the files in it, and returns its path.
 pub fn write(folder: &Path) -> Result<PathBuf> {
     if !folder.join(MANIFEST).exists() && !shards_in(folder).is_empty() {

@@ -34,7 +34,7 @@ pub(super) fn page(folder: &Path) -> Result<Page> {
     page.figures(first_game(&view, &results.agents));
     if summary.episodes > 1 {
         page.heading("Learning");
-        page.figures(learning(folder, &results.agents)?);
+        page.figures(learning(folder, &results.agents, summary.games)?);
     }
     Ok(page)
 }
@@ -191,12 +191,12 @@ fn first_game(view: &GameView, agents: &[AgentSummary]) -> Vec<Figure> {
     figures
 }
 
-fn learning(folder: &Path, agents: &[AgentSummary]) -> Result<Vec<Figure>> {
+fn learning(folder: &Path, agents: &[AgentSummary], games: u32) -> Result<Vec<Figure>> {
     let point = |episode: u32, moments: Moments| {
         Some(Point {
             x: episode.into(),
             y: moments.mean()?,
-            interval: crate::study::interval_of(moments),
+            interval: crate::study::curve_interval(moments, games, agents[0].sensors.is_some()),
         })
     };
     let rows: Vec<CurveRow> = sheet::read(&folder.join(folder::CURVE))?;

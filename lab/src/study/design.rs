@@ -1,18 +1,20 @@
 //! A study file, and the cells that its axes make.
 
-use super::manifest::{AxisInfo, CellInfo, Manifest};
+use super::field_sets::FieldSets;
+use super::manifest::{AxisInfo, CellInfo, FORMAT, Manifest};
 use super::measures::MEASURES;
 use super::tables::FIXED_COLUMNS;
 use crate::yardsticks::{WholeGame, Yardstick};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use sinkward_agent::Registry;
+use sinkward_agent::program::ProgramSource;
 use sinkward_base::document::{Document, OPERATING_KEYS, decode};
 use sinkward_base::problem::{find, require};
 use sinkward_base::sealed::fingerprint;
 use sinkward_base::{Problem, VERSION, bad_input};
 use sinkward_coordinator::run::folder::fingerprint_of;
-use sinkward_coordinator::scenario::{check_memory, spelled};
+use sinkward_coordinator::scenario::{Reach, check_memory, spelled};
 use sinkward_deploy::LineUp;
 use std::path::PathBuf;
 use toml::{Table, Value};
@@ -70,6 +72,10 @@ struct Case {
 pub struct Study {
     base: Document,
     cases: Vec<Vec<Case>>,
+    /// By set of fields: the weakest radios of its cells, if the cells have different ones.
+    radios: Vec<Vec<Reach>>,
+    /// Where each of the manifest's `programs` is.
+    pub(super) sources: Vec<ProgramSource>,
     pub manifest: Manifest,
 }
 
@@ -118,7 +124,8 @@ impl Study {
 
         let Heading { about, measures, scatter, .. } = heading;
         let manifest = Manifest {
-            format: 1,
+            format: FORMAT,
+            programs: Vec::new(),
             version: VERSION.into(),
             fingerprint: String::new(),
             title,
@@ -128,17 +135,15 @@ impl Study {
             axes,
             cells: Vec::new(),
         };
-        let mut study = Self { base, cases, manifest };
-        let mut prints = format!(
-            "{VERSION} {:?}",
-            study.manifest.axes.iter().map(|axis| (&axis.name, &axis.cases)).collect::<Vec<_>>()
-        );
+        let mut study = Self { base, cases, radios: Vec::new(), sources: Vec::new(), manifest };
+        let (mut prints, mut field_sets) =
+            (study.manifest.axes_print(VERSION), FieldSets::default());
         for cell in 0..cells {
-            let (info, print) =
-                study.check_cell(cell, registry).with_context(|| study.manifest.name_of(cell))?;
-            study.manifest.cells.push(info);
-            prints += &print;
+            prints += &study
+                .add_cell(cell, &mut field_sets, registry)
+                .with_context(|| study.manifest.name_of(cell))?;
         }
+        study.radios = field_sets.weakest_radios();
         study.manifest.fingerprint = format!("{:016x}", fingerprint(&prints));
         Ok(study)
     }
@@ -155,6 +160,11 @@ impl Study {
                 .iter()
                 .try_for_each(|(key, value)| document.set(key, value.clone(), &case.origin))?;
         }
+        let field_set =
+            self.manifest.cells.get(cell).and_then(|cell| self.radios.get(cell.field_set));
+        if let Some(radios) = field_set.filter(|radios| !radios.is_empty()) {
+            document.set("field.connected_for", Value::try_from(radios)?, "the study's radios")?;
+        }
         // A sweep keeps no round-by-round files.
         document.take("trace");
         LineUp::in_batches(
@@ -164,15 +174,19 @@ impl Study {
         )
     }
 
-    /// What the manifest says of a cell, and a fingerprint of all that its results depend on.
-    fn check_cell(&self, cell: usize, registry: &Registry) -> Result<(CellInfo, String)> {
+    /// Checks a cell and adds it to the manifest. Returns a fingerprint of its settings and inputs.
+    fn add_cell(
+        &mut self,
+        cell: usize,
+        field_sets: &mut FieldSets,
+        registry: &Registry,
+    ) -> Result<String> {
         let line_up = self.line_up(cell, registry)?;
         let bytes: f64 = line_up.bytes_a_game().sum();
         check_memory(1, bytes).map_err(|problem| bad_input!("{}", problem.message))?;
-        let LineUp { plan, agents } = line_up;
+        let LineUp { plan, agents } = &line_up;
         let yardstick = self.cases_of(cell).filter_map(|case| case.yardstick).last();
-        if let Some(yardstick) = yardstick.filter(|_| !plan.is_steady() || !WholeGame::fits(&plan))
-        {
+        if let Some(yardstick) = yardstick.filter(|_| !plan.is_steady() || !WholeGame::fits(plan)) {
             return Err(bad_input!(
                 "{} needs an unchanging medium, radio batteries and at most 4 agents; set those in its case",
                 spelled(yardstick)
@@ -180,14 +194,22 @@ impl Study {
         }
         let scenario = &plan.scenario;
 
-        let learned: Vec<_> = agents
+        let print = fingerprint_of(&scenario.to_toml()?, plan, &OPERATING_KEYS)?
+            + &cell_print(&line_up, yardstick);
+        let mut programs = Vec::new();
+        for source in agents
             .iter()
-            .map(|agent| agent.start_from.as_ref().map(|learned| learned.fingerprint()))
-            .collect();
-        let print = format!(
-            "{} {yardstick:?} {learned:?}",
-            fingerprint_of(&scenario.to_toml()?, &plan, &OPERATING_KEYS)?
-        );
+            .filter_map(|agent| agent.learner.program())
+            .filter(|_| yardstick.is_none())
+        {
+            programs.push(self.sources.iter().position(|known| *known == source).unwrap_or_else(
+                || {
+                    self.manifest.programs.push(source.read());
+                    self.sources.push(source);
+                    self.sources.len() - 1
+                },
+            ));
+        }
         let sensors = plan.site().map_or(1, |site| site.sensor_count());
         let info = CellInfo {
             games: scenario.games,
@@ -201,9 +223,22 @@ impl Study {
                 .collect(),
             yardstick,
             fields_vary: plan.site().is_some_and(|site| !site.is_fixed()),
+            field_set: field_sets.add(plan),
+            has_sensors: plan.site().is_some(),
+            programs,
         };
-        Ok((info, print))
+        self.manifest.cells.push(info);
+        Ok(print)
     }
+}
+
+/// What a cell's results depend on beside its scenario.
+pub(super) fn cell_print(line_up: &LineUp, yardstick: Option<Yardstick>) -> String {
+    let learned = line_up
+        .agents
+        .iter()
+        .map(|agent| agent.start_from.as_ref().map(|learned| learned.fingerprint()));
+    format!(" {yardstick:?} {:?}", learned.collect::<Vec<_>>())
 }
 
 fn checked(heading: Heading) -> Result<Heading, Problem> {

@@ -4,12 +4,14 @@ use super::MEASURES;
 use crate::yardsticks::Yardstick;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use sinkward_agent::program::Program;
 use sinkward_base::{bad_input, files};
 use sinkward_protocol::MAX_GAMES;
 use std::ops::Range;
 use std::path::Path;
 
 pub const MANIFEST: &str = "study.json";
+pub(super) const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
@@ -24,6 +26,9 @@ pub struct Manifest {
     pub axes: Vec<AxisInfo>,
     /// Every combination of the axes' cases, with the last axis varying fastest.
     pub cells: Vec<CellInfo>,
+    /// The users' own learners, as their files were when the sweep began.
+    #[serde(default)]
+    pub programs: Vec<Program>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,6 +50,14 @@ pub struct CellInfo {
     pub yardstick: Option<Yardstick>,
     /// Whether its games have fields of their own, or all the same one.
     pub fields_vary: bool,
+    /// Cells with the same number play the same fields.
+    #[serde(default)]
+    pub field_set: usize,
+    #[serde(default)]
+    pub has_sensors: bool,
+    /// Its learners' places in the manifest's `programs`.
+    #[serde(default)]
+    pub programs: Vec<usize>,
 }
 
 impl CellInfo {
@@ -61,9 +74,9 @@ impl Manifest {
         });
         let value: serde_json::Value = serde_json::from_str(&files::read_text(&path, 64 << 20)?)
             .map_err(|error| damaged(&error))?;
-        if value["format"] != 1 {
+        if !(1..=FORMAT).any(|format| value["format"] == format) {
             return Err(bad_input!(
-                "{} has format {} and this build reads 1; use a newer Sinkward",
+                "{} has format {} and this build reads up to {FORMAT}; use a newer Sinkward",
                 path.display(),
                 value["format"]
             ));
@@ -83,6 +96,7 @@ impl Manifest {
         let cell_is_sound = |cell: &CellInfo| {
             [cell.games, cell.part_games].iter().all(|games| (1..=MAX_GAMES).contains(games))
                 && cell.agents.len() >= 2
+                && cell.programs.iter().all(|&program| program < self.programs.len())
                 && cell.agents.len() == cell.learners.len()
         };
         self.axes.iter().try_fold(1usize, |cells, axis| cells.checked_mul(axis.cases.len()))
@@ -99,6 +113,19 @@ impl Manifest {
 
     pub(super) fn write(&self, folder: &Path) -> Result<()> {
         files::write(&folder.join(MANIFEST), serde_json::to_string_pretty(self)? + "\n")
+    }
+
+    /// The start of what the fingerprint is taken of.
+    pub(super) fn axes_print(&self, version: &str) -> String {
+        format!(
+            "{version} {:?}",
+            self.axes.iter().map(|axis| (&axis.name, &axis.cases)).collect::<Vec<_>>()
+        )
+    }
+
+    /// Whether an edit of any of a cell's learners would be noticed.
+    pub(super) fn is_checkable(&self, cell: usize) -> bool {
+        self.cells[cell].programs.iter().all(|&program| self.programs[program].is_checkable)
     }
 
     /// A cell's case on each axis.

@@ -1,17 +1,18 @@
 //! One batch of one cell's games: playing it, and its file.
 
 use super::manifest::{CellInfo, Manifest};
-use super::measures::{Bounds, Record};
+use super::measures::{Bounds, Order, Record, order, order_of_format_1};
 use crate::local::{Table, play_with};
 use crate::yardsticks::WholeGame;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use sinkward_agent::{CURVE_FILE, OwnCurveRow};
 use sinkward_base::curve::Moments;
-use sinkward_base::sealed::Format;
+use sinkward_base::sealed::{Format, decode};
 use sinkward_base::storage::{Memory, Storage};
 use sinkward_base::{bad_input, files, random, sheet};
 use sinkward_coordinator::run::{Controls, folder};
+use sinkward_coordinator::world::{CurveRow, FaultReport};
 use sinkward_coordinator::{Coordinator, Plan, World};
 use sinkward_deploy::{LineUp, launcher};
 use std::collections::BTreeMap;
@@ -19,7 +20,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-const FORMAT: Format = Format { kind: "sweep-part", version: 1 };
+const FORMAT: Format = Format { kind: "sweep-part", version: 2 };
 pub(super) const PARTS: &str = "parts";
 
 /// Utility and Q error rate, by first episode and agent.
@@ -52,9 +53,58 @@ pub(super) struct Part {
     id: PartId,
     pub records: Vec<Record>,
     pub curves: Curves,
+    #[serde(skip)]
+    pub added: Added,
+}
+
+/// What follows a [`Part`] in its file since format 2.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Added {
+    order: Order,
+    pub faults: Vec<FaultReport>,
+    /// By first episode: 1 for each episode that was cut short, and 0 for the others.
+    pub cut_short: BTreeMap<u32, Moments>,
 }
 
 impl Part {
+    /// One cell's parts, read one at a time.
+    pub fn of_cell(
+        manifest: &Manifest,
+        cell: usize,
+        folder: &Path,
+    ) -> impl Iterator<Item = Result<Self>> {
+        manifest.cells[cell]
+            .parts()
+            .map(move |games| Self::read(manifest, &PartId { cell, games }, folder))
+    }
+
+    /// A part of format 1 with today's measures, unless its games might be played otherwise today.
+    pub fn renewed(mut self, manifest: &Manifest, line_up: &LineUp) -> Result<Option<Self>> {
+        let plan = &line_up.plan;
+        if manifest.cells[self.id.cell].yardstick.is_some()
+            || !super::format_1::plays_alike(line_up)
+        {
+            return Ok(None);
+        }
+        let cap = f64::from(plan.length.rounds_without_end());
+        for record in &mut self.records {
+            let rounds = record.named("rounds", 0).unwrap_or(cap);
+            // Training episodes are not recorded one by one, so any might have reached the cap.
+            let training = record.named("training_rounds", 0).unwrap_or(cap);
+            if plan.length.is_lifetime && rounds.max(training) >= cap {
+                return Ok(None);
+            }
+            let whole = (plan.is_steady() && WholeGame::fits(plan))
+                .then(|| WholeGame::new(plan, record.game));
+            let bounds = whole.map(|whole| bounds(&whole?)).transpose()?.flatten();
+            let utilities: Vec<f64> =
+                (0..plan.roles.len()).filter_map(|agent| record.named("utility", agent)).collect();
+            record.set_length(rounds, false, plan);
+            record.set_utilities(&utilities, bounds.as_ref());
+        }
+        Ok(Some(Self { study: manifest.fingerprint.clone(), ..self }))
+    }
+
     pub fn play(
         manifest: &Manifest,
         id: PartId,
@@ -63,6 +113,7 @@ impl Part {
         stop: &AtomicBool,
     ) -> Result<Self> {
         let (plan, games) = (&line_up.plan, id.games.clone());
+        let mut added = Added { order: order(), ..Added::default() };
         let (records, curves) = match manifest.cells[id.cell].yardstick {
             Some(yardstick) => {
                 let search = |game| {
@@ -80,25 +131,45 @@ impl Part {
                 } else {
                     play_here(world, line_up, stop)?
                 };
+                added.faults = world.fault_reports();
+                let cut = |row: CurveRow| {
+                    (row.episode, Moments::from_summary(row.samples, Some(row.cut_short), None))
+                };
+                added.cut_short = world.curve().into_iter().map(cut).collect();
                 (measure(&mut world, plan)?, curves(&world, &own_curves)?)
             }
         };
-        Ok(Self { study: manifest.fingerprint.clone(), id, records, curves })
+        Ok(Self { study: manifest.fingerprint.clone(), id, records, curves, added })
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
-        files::write(&self.id.path(folder), FORMAT.seal(self)?)
+        files::write(&self.id.path(folder), FORMAT.seal(&(self, &self.added))?)
     }
 
     pub fn read(manifest: &Manifest, id: &PartId, folder: &Path) -> Result<Self> {
         let (path, CellInfo { agents, .. }) = (id.path(folder), &manifest.cells[id.cell]);
         let bytes =
             std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let part: Self = FORMAT
-            .open(path.display(), &bytes)
+        let read = |version, body: &[u8]| match version {
+            1 => Ok((
+                decode::<Self>(body)?,
+                Added { order: order_of_format_1(), ..Added::default() },
+            )),
+            _ => decode(body),
+        };
+        let (mut part, mut added) = FORMAT
+            .open_with(path.display(), &bytes, read)
             .context("delete this part, and sweep again to redo it")?;
+        let stored = std::mem::replace(&mut added.order, order());
+        if stored != added.order || part.records.iter().any(|record| !record.fits(agents.len())) {
+            part.records = part
+                .records
+                .into_iter()
+                .filter_map(|record| record.reordered(&stored, agents.len()))
+                .collect();
+        }
+        part.added = added;
         let fits = part.records.len() == id.games.len()
-            && part.records.iter().all(|record| record.fits(agents.len()))
             && part.curves.keys().all(|&(_, agent)| agent < agents.len());
         if part.study == manifest.fingerprint && part.id == *id && fits {
             return Ok(part);
@@ -174,7 +245,11 @@ fn bounds(whole: &WholeGame) -> Result<Option<Bounds>> {
                 * f64::from(episodes[all_forward].rounds())
         })
         .collect();
-    Ok(Some(Bounds { optimum, round_gains, full_delivery }))
+    let all_defect =
+        whole.joints.index(&whole.roles.iter().map(|role| role.defect).collect::<Vec<_>>());
+    let all_defect_cut_short =
+        (!whole.sensors.is_empty()).then_some(episodes[all_defect].is_cut_short);
+    Ok(Some(Bounds { all_defect_cut_short, optimum, round_gains, full_delivery }))
 }
 
 fn curves(world: &World, own: &[Vec<u8>]) -> Result<Curves> {

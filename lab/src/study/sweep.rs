@@ -2,7 +2,7 @@
 
 use super::manifest::{MANIFEST, Manifest};
 use super::part::{PARTS, Part, PartId};
-use super::{Study, tables};
+use super::{Study, format_1, tables};
 use anyhow::{Context, Result, bail};
 use sinkward_agent::Registry;
 use sinkward_base::bad_input;
@@ -57,12 +57,27 @@ pub struct SweepOptions<'a> {
 }
 
 /// Takes a folder that is empty or holds this same study. Shards' folders may lie in it.
-fn claim(manifest: &Manifest, folder: &Path) -> Result<[FolderLock; 2]> {
+fn claim(
+    manifest: &Manifest,
+    folder: &Path,
+    study: Option<(&Study, &Registry)>,
+) -> Result<[FolderLock; 2]> {
     let name = folder.display();
-    if folder.join(MANIFEST).exists() {
-        if Manifest::read(folder)?.fingerprint != manifest.fingerprint {
+    let stored = folder.join(MANIFEST).exists().then(|| Manifest::read(folder)).transpose()?;
+    let renewal = stored.as_ref().filter(|stored| stored.format == 1).zip(study);
+    if let Some(stored) = &stored {
+        let is_same = match renewal {
+            Some((_, (study, registry))) => format_1::is_of(stored, study, registry)?,
+            None => stored.fingerprint == manifest.fingerprint,
+        };
+        if !is_same {
             return Err(bad_input!(
                 "{name} holds another study, or this one with other settings or by another version; choose another --out"
+            ));
+        }
+        if let Some(change) = program_change(manifest, stored, study.map(|(study, _)| study)) {
+            return Err(bad_input!(
+                "{change} since the sweep in {name} began, so its parts are of another version of the learner; choose another --out. If the learner does not read that file, list it in the learner's `unchecked`"
             ));
         }
     } else if !files::is_vacant(folder)
@@ -73,9 +88,41 @@ fn claim(manifest: &Manifest, folder: &Path) -> Result<[FolderLock; 2]> {
             "{name} is not empty, and a sweep never overwrites; choose another --out"
         ));
     }
-    let lock = FolderLock::take(folder)?;
-    manifest.write(folder)?;
-    Ok([lock, FolderLock::take(&folder.join(PARTS))?])
+    let locks = [FolderLock::take(folder)?, FolderLock::take(&folder.join(PARTS))?];
+    if let Some((stored, (study, registry))) = renewal {
+        format_1::renew(stored, study, folder, registry)?;
+    }
+    manifest.write(folder).map(|()| locks)
+}
+
+/// How the users' own learners differ between two manifests of one study, if they do.
+fn program_change(now: &Manifest, earlier: &Manifest, study: Option<&Study>) -> Option<String> {
+    let mut pairs: Vec<_> = now
+        .cells
+        .iter()
+        .zip(&earlier.cells)
+        .flat_map(|(now, earlier)| now.programs.iter().zip(&earlier.programs))
+        .collect();
+    pairs.dedup();
+    pairs.into_iter().find_map(|(&ours, &theirs)| {
+        let unchecked = study.map_or(&[][..], |study| study.sources[ours].unchecked());
+        now.programs[ours].change_since(&earlier.programs[theirs], unchecked)
+    })
+}
+
+/// Each part starts its learners anew, so an edit in mid-sweep would mix two versions.
+fn check_programs(study: &Study, cell: usize) -> Result<()> {
+    for &program in &study.manifest.cells[cell].programs {
+        let source = &study.sources[program];
+        if let Some(change) =
+            source.read().change_since(&study.manifest.programs[program], source.unchecked())
+        {
+            return Err(bad_input!(
+                "{change} while the sweep was playing; change it back and go on, or choose another --out. If the learner does not read that file, list it in the learner's `unchecked`"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Plays whatever of a study `out` still lacks, and then, unless this is a shard, writes the
@@ -88,12 +135,22 @@ pub fn sweep(
 ) -> Result<usize> {
     let (manifest, folder) =
         (&study.manifest, options.shard.map_or(out.into(), |shard| shard.folder(out)));
-    let _locks = claim(manifest, &folder)?;
+    let has_begun = folder.join(MANIFEST).exists();
+    let _locks = claim(manifest, &folder, Some((study, registry)))?;
+    if has_begun && !(0..manifest.cells.len()).all(|cell| manifest.is_checkable(cell)) {
+        tracing::warn!(
+            "a learner's command names no file of its own code, so an edit could go unnoticed; its parts are played again"
+        );
+    }
     let Shard { number, count } = options.shard.unwrap_or(Shard { number: 1, count: 1 });
     let (kept, due): (Vec<_>, Vec<_>) = PartId::all(manifest)
         .skip(number - 1)
         .step_by(count)
-        .partition(|id| id.path(&folder).exists());
+        .partition(|id| id.path(&folder).exists() && manifest.is_checkable(id.cell));
+    for stale in due.iter().map(|id| id.path(&folder)).filter(|path| path.exists()) {
+        _ = std::fs::remove_file(folder.join(tables::SUMMARY));
+        std::fs::remove_file(stale)?;
+    }
     let (total, finished, has_failed) = (due.len(), AtomicUsize::new(0), AtomicBool::new(false));
     (options.on_progress)(0, total);
 
@@ -114,9 +171,9 @@ pub fn sweep(
     let work = || -> Result<()> {
         while let Some((id, line_up)) = next()? {
             let cell = id.cell;
-            Part::play(manifest, id, &line_up, options.over_quic, options.stop)
-                .with_context(|| manifest.name_of(cell))?
-                .write(&folder)?;
+            let part = Part::play(manifest, id, &line_up, options.over_quic, options.stop);
+            check_programs(study, cell)?;
+            part.with_context(|| manifest.name_of(cell))?.write(&folder)?;
             (options.on_progress)(finished.fetch_add(1, Ordering::Relaxed) + 1, total);
         }
         Ok(())
@@ -166,8 +223,14 @@ pub fn merge(out: &Path, others: &[PathBuf]) -> Result<Manifest> {
     let (Shard { count, .. }, first) = shards.first().cloned().ok_or_else(|| without(out))?;
     let manifest = Manifest::read(&first)?;
     for (shard, folder) in &shards {
-        if shard.count != count || Manifest::read(folder)?.fingerprint != manifest.fingerprint {
-            let (one, other) = (first.display(), folder.display());
+        let (own, one, other) = (Manifest::read(folder)?, first.display(), folder.display());
+        let is_same = shard.count == count && own.fingerprint == manifest.fingerprint;
+        if let Some(change) = program_change(&own, &manifest, None).filter(|_| is_same) {
+            return Err(bad_input!(
+                "{one} and {other} do not match: {change} between them, so they are of two versions of the learner; sweep one again"
+            ));
+        }
+        if !is_same {
             return Err(bad_input!(
                 "{one} and {other} do not match: they differ in their study, settings, version or number of shards; sweep one again"
             ));
@@ -192,7 +255,7 @@ pub fn merge(out: &Path, others: &[PathBuf]) -> Result<Manifest> {
             listed.join(", ")
         ));
     }
-    let _locks = claim(&manifest, out)?;
+    let _locks = claim(&manifest, out, None)?;
     for (part, folder) in parts.iter().filter_map(|part| Some((part, source(part)?))) {
         Part::read(&manifest, &part.1, folder)?.write(out)?;
     }

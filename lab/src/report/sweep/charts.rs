@@ -16,7 +16,7 @@ impl Sweep {
             let x = axis
                 .and_then(|axis| axis.numbers.as_ref())
                 .map_or(x(cell) as f64, |numbers| numbers[x(cell)]);
-            Some(Point { x, y: line.mean, interval: line.low.zip(line.high) })
+            Some(Point { x, y: line.mean?, interval: line.low.zip(line.high) })
         };
         let panels = self
             .group(&self.cells(), &panels)
@@ -60,9 +60,8 @@ impl Sweep {
 
     pub(super) fn scatter(&self, measure: &Measure) -> Figure {
         let (along, by, _) = self.arrangement();
-        let point = |cell| {
-            Some(Point::at(self.line(cell, 0, measure)?.mean, self.line(cell, 1, measure)?.mean))
-        };
+        let point =
+            |cell| Some(Point::at(self.mean(cell, 0, measure)?, self.mean(cell, 1, measure)?));
         let series = self
             .group(&self.cells(), by.or(along).as_slice())
             .into_iter()

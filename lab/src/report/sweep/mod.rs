@@ -1,10 +1,14 @@
 //! The report of a sweep.
 
 mod charts;
+mod notes;
 mod tables;
 
 use super::page::Page;
-use crate::study::{CURVES, DIFFERENCES, GAMES, MEASURES, Manifest, Measure, SUMMARY, SummaryLine};
+use crate::study::{
+    CURVES, DIFFERENCES, FAULTS, FaultLine, GAMES, MEASURES, Manifest, Measure, SUMMARY,
+    SummaryLine,
+};
 use anyhow::Result;
 use sinkward_base::bad_input;
 use sinkward_base::figures::number;
@@ -12,12 +16,13 @@ use sinkward_base::sheet::{self, Text};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-const USUAL_MEASURES: [&str; 7] = [
+const USUAL_MEASURES: [&str; 8] = [
     "cooperative",
     "surplus_captured",
     "utility",
     "discounted_payoff",
     "rounds",
+    "lifetime_seconds",
     "delivery_ratio",
     "fairness",
 ];
@@ -25,7 +30,8 @@ const USUAL_MEASURES: [&str; 7] = [
 const MAX_PANELS: usize = 12;
 const MAX_ROWS: usize = 400;
 
-struct Sweep {
+pub(super) struct Sweep {
+    faults: Vec<FaultLine>,
     manifest: Manifest,
     /// By cell, agent and measure.
     summary: HashMap<(usize, String, String), SummaryLine>,
@@ -35,21 +41,11 @@ struct Sweep {
 type Group = (String, Vec<usize>);
 
 pub(super) fn page(folder: &Path) -> Result<Page> {
-    if !folder.join(SUMMARY).exists() {
-        return Err(bad_input!(
-            "the sweep in {} is not complete; run the same `sinkward sweep` again, or `sinkward merge` its shards",
-            folder.display()
-        ));
-    }
-    let lines: Vec<SummaryLine> = sheet::read(&folder.join(SUMMARY))?;
-    let summary = lines
-        .into_iter()
-        .map(|line| ((line.cell, line.agent.0.clone(), line.measure.clone()), line))
-        .collect();
-    let sweep = Sweep { manifest: Manifest::read(folder)?, summary };
+    let sweep = Sweep::read(folder)?;
     let (mut page, measures) = (Page::new(&sweep.manifest.title), sweep.measures());
     page.text(&sweep.manifest.about);
     page.text(&sweep.method());
+    sweep.notes().iter().for_each(|note| page.text(note));
     for measure in &measures {
         page.heading(measure.label);
         page.figures(sweep.figures(measure));
@@ -65,11 +61,40 @@ pub(super) fn page(folder: &Path) -> Result<Page> {
     sweep.add_values(&mut page, &measures);
     sweep.add_differences(&mut page, &measures, sheet::read(&folder.join(DIFFERENCES))?);
     page.heading("Data");
-    page.links([GAMES, SUMMARY, DIFFERENCES, CURVES].map(|file| (file.into(), file.into())));
+    page.links(
+        [GAMES, SUMMARY, DIFFERENCES, CURVES, FAULTS]
+            .into_iter()
+            .filter(|file| folder.join(file).exists())
+            .map(|file| (file.into(), file.into())),
+    );
     Ok(page)
 }
 
 impl Sweep {
+    pub fn read(folder: &Path) -> Result<Self> {
+        if !folder.join(SUMMARY).exists() {
+            return Err(bad_input!(
+                "the sweep in {} is not complete; run the same `sinkward sweep` again, or `sinkward merge` its shards",
+                folder.display()
+            ));
+        }
+        let lines: Vec<SummaryLine> = sheet::read(&folder.join(SUMMARY))?;
+        let summary = lines
+            .into_iter()
+            .map(|line| ((line.cell, line.agent.0.clone(), line.measure.clone()), line));
+        // Release 0.1 wrote none.
+        let faults = if folder.join(FAULTS).exists() {
+            sheet::read(&folder.join(FAULTS))?
+        } else {
+            Vec::new()
+        };
+        Ok(Self { manifest: Manifest::read(folder)?, summary: summary.collect(), faults })
+    }
+
+    fn mean(&self, cell: usize, agent: usize, measure: &Measure) -> Option<f64> {
+        self.line(cell, agent, measure)?.mean
+    }
+
     fn agent_cell(&self, cell: usize, agent: usize, measure: &Measure) -> Option<String> {
         Some(if measure.is_per_agent {
             Text::from(&**self.manifest.cells[cell].agents.get(agent)?).as_cell()
@@ -104,7 +129,13 @@ impl Sweep {
         let known = names
             .into_iter()
             .filter_map(|name| MEASURES.iter().find(|measure| measure.name == name));
-        known.filter(|measure| self.summary.keys().any(|key| key.2 == measure.name)).collect()
+        known
+            .filter(|measure| {
+                self.summary
+                    .values()
+                    .any(|line| line.measure == measure.name && line.mean.is_some())
+            })
+            .collect()
     }
 
     fn method(&self) -> String {
@@ -116,8 +147,13 @@ impl Sweep {
         });
         let games: BTreeSet<_> =
             self.manifest.cells.iter().map(|cell| number(cell.games.into())).collect();
+        let fields = if self.manifest.cells.iter().all(|cell| cell.field_set == 0) {
+            "Game k has the same field in every cell, so differences are paired."
+        } else {
+            "Game k has the same field in all cells with the same seed, field, sensors and sinks, and differences are taken game by game."
+        };
         format!(
-            "Cells: {}. Games a cell: {}. Game k has the same seed in every cell, so differences are paired. Bars and bands are 95% intervals. What varied between games: {}.",
+            "Cells: {}. Games a cell: {}. {fields} Bars and bands are 95% intervals. What varied between games: {}.",
             self.manifest.cells.len(),
             games.into_iter().collect::<Vec<_>>().join(" or "),
             words.collect::<Vec<_>>().join("; in other cells, "),

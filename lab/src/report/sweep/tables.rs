@@ -42,10 +42,7 @@ impl Sweep {
             for (cell, seat) in group.into_iter().flat_map(|cell| [(cell, 0), (cell, 1)]) {
                 let (own, other) = (&cells[cell].learners[seat], &cells[cell].learners[1 - seat]);
                 learners.extend((!learners.contains(&own)).then_some(own));
-                results
-                    .entry((own, other))
-                    .or_default()
-                    .extend(self.line(cell, seat, utility).map(|line| line.mean));
+                results.entry((own, other)).or_default().extend(self.mean(cell, seat, utility));
             }
             let entry = |own, other| {
                 results.get(&(own, other)).map_or("–".into(), |means| {
@@ -113,8 +110,13 @@ impl Sweep {
     pub(super) fn add_values(&self, page: &mut Page, measures: &[&'static Measure]) {
         page.heading("Values");
         let entry = |cell, agent, measure: &Measure| {
-            self.line(cell, agent, measure)
-                .map(|line| with_interval(line.mean, line.low, line.high))
+            let line = self.line(cell, agent, measure)?;
+            let is_cut =
+                measure.name == "rounds" && line.note.contains("a cap ended some episodes");
+            Some(
+                with_interval(line.mean?, line.low, line.high)
+                    + if is_cut { ", cut short" } else { "" },
+            )
         };
         self.add_table(page, "Means, with 95% intervals.", measures, self.cells(), entry);
     }
