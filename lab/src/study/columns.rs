@@ -108,6 +108,7 @@ impl Columns {
             column.values.iter().copied().filter(|value| !value.is_nan()).collect();
         let mut estimate = match column.measure.pooling {
             Pooling::Share => Estimate::of_share(&values),
+            _ if self.varied == "field" => Estimate::of_mean(&values).unless_too_alike(),
             _ => Estimate::of_mean(&values),
         };
         if column.measure.pooling == Pooling::Ratio {

@@ -17,6 +17,8 @@ pub(super) const LITTLE_TO_GAIN: &str =
     "no interval: these fields have so little to gain that one more could outweigh them all";
 const ONE_GAME: &str = "no interval: one game has a value";
 const NO_SPREAD: &str = "no interval: every game gave this value";
+const TOO_ALIKE: &str =
+    "no interval: these fields came out so alike that one unlike them would move the mean past it";
 const FEW_CARRY: &str = "no interval: a few games carry the sum";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,7 +68,9 @@ impl Estimate {
             moments.deviation().unwrap_or(0.0) / moments.mean().unwrap_or(1.0),
         );
         let carrying = count / (1.0 + variation * variation * (count - 1.0) / count);
-        estimate.unless(has_one_sign && carrying < MIN_CARRYING_GAMES.min(count / 3.0), FEW_CARRY)
+        let estimate = estimate
+            .unless(has_one_sign && carrying < MIN_CARRYING_GAMES.min(count / 3.0), FEW_CARRY);
+        if has_one_sign { estimate.unless_too_alike() } else { estimate }
     }
 
     /// With Wilson's interval, which stays sensible at shares of 0 and 1.
@@ -102,6 +106,13 @@ impl Estimate {
         });
         let half = Z * ((up + down - (up - down) * (up - down)) / count).sqrt();
         Self { interval: Ok(((up - down - half).max(-1.0), (up - down + half).min(1.0))), ..plain }
+    }
+
+    /// For a mean over fields. Now and then a field is unlike the rest, and a domain gets nothing
+    /// there. An interval that one such field would take the mean out of is too narrow to trust.
+    pub fn unless_too_alike(self) -> Self {
+        let shift = self.mean.unwrap_or(0.0).abs() / self.count as f64;
+        self.unless(self.interval.is_ok_and(|(low, high)| (high - low) / 2.0 < shift), TOO_ALIKE)
     }
 
     /// The same without an interval if `holds`, and it had one.
@@ -251,11 +262,16 @@ mod tests {
             let pair = |random: &mut Stream| {
                 if random.chance(rare) { (50.0, 100.0) } else { (-random.unit(), 0.1) }
             };
+            let nearly_alike =
+                |random: &mut Stream| (1000.0 + random.unit()) * f64::from(!random.chance(rare));
             let truth = (50.0 * rare - 0.5 * (1.0 - rare)) / (100.0 * rare + 0.1 * (1.0 - rare));
             let outcomes = [
                 simulate(1000.0 * rare, value, Estimate::of_mean),
                 simulate(1000.0 * rare, value, curve),
                 simulate(truth, pair, ratio),
+                simulate(1000.5 * (1.0 - rare), nearly_alike, |values| {
+                    Estimate::of_mean(values).unless_too_alike()
+                }),
             ];
             assert!(outcomes.iter().all(|&(missed, _)| missed < 0.08), "{rare}: {outcomes:?}");
         }

@@ -9,7 +9,10 @@ const MAX_FAULT_NOTES: usize = 10;
 
 impl Sweep {
     pub fn notes(&self) -> Vec<String> {
-        let shown: Vec<&str> = self.measures().iter().map(|measure| measure.name).collect();
+        let is_asked_for = |measure: &str| {
+            measure == "surplus_captured"
+                || self.manifest.measures.iter().any(|name| name == measure)
+        };
         let mut notes = BTreeMap::<String, BTreeSet<usize>>::new();
         let mut note = |text: String, cell| _ = notes.entry(text).or_default().insert(cell);
         for line in self.summary.values() {
@@ -25,7 +28,7 @@ impl Sweep {
                 ),
                 (_, None) => note(format!("{measure} has {reason}"), line.cell),
                 // The method says so once where the games are copies.
-                _ if shown.contains(&measure)
+                _ if is_asked_for(measure)
                     && line.low.is_none()
                     && line.varied != "nothing"
                     && !reason.is_empty() =>

@@ -118,7 +118,13 @@ impl Sweep {
                     + if is_cut { ", cut short" } else { "" },
             )
         };
-        self.add_table(page, "Means, with 95% intervals.", measures, self.cells(), entry);
+        self.add_table(
+            page,
+            "Means, with 95% intervals. Where one is left out, summary.csv says why.",
+            measures,
+            self.cells(),
+            entry,
+        );
     }
 
     pub(super) fn add_differences(
