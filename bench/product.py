@@ -89,4 +89,5 @@ def load_trace(rows: int) -> Measured:
             file.writelines(f"{second}{link}0.{second % 89 + 10}\n" for link in links)
         file.flush()
         agents = "agent = [{ sink = '0' }, { sink = '0' }]"
-        return play(f"max_rounds = 1\nradio.links = '{file.name}'\n{agents}", "--in-process")
+        keys = f"battery.capacity = 1e6\nradio.links = '{file.name}'"
+        return play(f"max_rounds = 1\n{keys}\n{agents}", "--in-process")

@@ -42,7 +42,11 @@ def rate(learners: list[str], keys: str, *flags: str, sensors: int | None = 90) 
 def field(sensors: int) -> str:
     """One round on a field at the density of 180 sensors on 40 by 20 m."""
     side = (sensors * 800 / 180) ** 0.5
-    return scenario(["random"] * 2, sensors // 2, f"max_rounds = 1\nfield.size = [{side}, {side}]")
+    return scenario(
+        ["random"] * 2,
+        sensors // 2,
+        f"max_rounds = 1\nbattery.capacity = 1e6\nfield.size = [{side}, {side}]",
+    )
 
 
 def solver() -> float:
