@@ -1,6 +1,7 @@
 //! One column of an irradiance table, in W/m².
 
-use super::rows::{Row, Rows, Source, number};
+use super::Source;
+use super::rows::{Row, Rows, number};
 use super::times;
 use anyhow::Result;
 use jiff::civil::{Date, Time};

@@ -1,6 +1,7 @@
 //! Measured links: rows of time, source, destination and delivery ratio, as CSV or in k7.
 
-use super::rows::{Row, Rows, Source, header_words};
+use super::Source;
+use super::rows::{Row, Rows, header_words};
 use super::{layout::MAX_SENSORS, times};
 use anyhow::Result;
 use rustc_hash::FxHashMap;

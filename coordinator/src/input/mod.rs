@@ -7,6 +7,7 @@ pub mod link_trace;
 pub mod movement;
 mod nfg;
 mod rows;
+mod source;
 mod times;
 
-pub use rows::Source;
+pub use source::Source;

@@ -1,7 +1,7 @@
 //! ns-2 movement files, as BonnMotion and `setdest` write them.
 
+use super::Source;
 use super::layout::MAX_SENSORS;
-use super::rows::Source;
 use crate::medium::{MAX_COORDINATE, Point};
 use anyhow::Result;
 use std::collections::BTreeMap;

@@ -1,6 +1,7 @@
 //! Times in a series: reading them, and checking that none are missing.
 
-use super::rows::{Row, Source, header_words, number};
+use super::Source;
+use super::rows::{Row, header_words, number};
 use anyhow::Result;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;

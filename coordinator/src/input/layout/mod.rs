@@ -1,6 +1,7 @@
 //! Layout files: a row a sensor, with its id, its position, and perhaps its agent and battery.
 
-use super::rows::{Row, Rows, Source, header_words, number};
+use super::Source;
+use super::rows::{Row, Rows, header_words, number};
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
