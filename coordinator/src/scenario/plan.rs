@@ -76,7 +76,20 @@ impl Plan {
     pub fn new(document: &Document) -> Result<Self> {
         let mut scenario: Scenario = document.decode()?;
         // Such a file has every default written out, so none that came later may be added.
-        let is_stored = scenario.format == 1 && document.get("recovery.restarts").is_some();
+        let always_written = [
+            "seed",
+            "games",
+            "episodes",
+            "max_rounds",
+            "trace",
+            "game.kind",
+            "recovery.on_absence",
+            "recovery.restarts",
+        ];
+        let is_stored = scenario.format == 1
+            && always_written.iter().all(|key| document.get(key).is_some())
+            && (scenario.game.kind != GameKind::Forwarding
+                || document.get("radio.transmit").is_some());
         if scenario.radio.preset != RadioPreset::default() && !is_stored {
             let mut filled = document.clone();
             filled.fill("radio", scenario.radio.preset.keys());

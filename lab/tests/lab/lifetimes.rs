@@ -75,3 +75,12 @@ fn a_cap_cuts_only_what_would_have_gone_on() {
         (false, Some(false), Some(7999))
     );
 }
+
+#[test]
+fn a_hand_written_file_of_format_1_gets_todays_preset() {
+    let keys = "radio.preset = 'cc2420'\nbattery.capacity = 1";
+    assert_eq!(
+        pair(&format!("format = 1\nrecovery.restarts = 3\n{keys}")).rounds,
+        pair(keys).rounds
+    );
+}
