@@ -9,6 +9,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 const SOURCE_EXTENSIONS: &str = "py pyx sh bash zsh awk js mjs cjs ts r jl rb pl pm lua m php tcl \
     java class jar kt scala clj hs ml go rs c h cc cpp hpp so dylib dll wasm";
+const SETTINGS_EXTENSIONS: &str = "json yaml yml toml ini cfg";
+/// A larger file is not searched for the names of others.
+const MAX_SOURCE_BYTES: u64 = 1 << 20;
 /// Programs that run code from elsewhere. Version numbers and `.exe` are left out.
 const INTERPRETERS: &str = "python pypy uv uvx poetry pixi conda mamba micromamba env sh bash dash \
     zsh awk node npm npx deno bun rscript julia ruby perl lua luajit octave matlab php tclsh java \
@@ -110,17 +113,51 @@ fn read_command(
     };
     let mut names = named_by(&command[usize::from(!is_path).min(command.len())..]);
     let is_code = |name: &&PathBuf| is_source(name) || (is_own && **name == plain(program));
+    let mut code: Vec<PathBuf> = names.iter().filter(is_code).cloned().collect();
+    let mut next = 0;
+    while let Some(name) = code.get(next).cloned() {
+        for mentioned in mentioned_in(folder, &name) {
+            if is_source(&mentioned) && !code.contains(&mentioned) && code.len() < MAX_ENTRIES {
+                code.push(mentioned.clone());
+            }
+            names.push(mentioned);
+        }
+        next += 1;
+    }
+    // A file that is a link loads what lies beside its target.
+    let targets = code
+        .iter()
+        .filter_map(|name| Some(name.parent()?.join(folder.join(name).read_link().ok()?)));
     let mut folders: Vec<PathBuf> =
-        names.iter().filter(is_code).filter_map(|name| Some(name.parent()?.into())).collect();
+        targets.chain(code.clone()).filter_map(|name| Some(name.parent()?.into())).collect();
     let mut is_checkable = !folders.is_empty() && !is_remote;
     folders.push(PathBuf::new());
     folders.sort();
     folders.dedup();
     names.extend(named_by(parameters));
     for inner in folders {
-        let all = sources_in(folder, &inner, usize::MAX);
+        let all = files_in(folder, &inner, usize::MAX, is_source);
         is_checkable &= all.is_some();
-        names.extend(all.or_else(|| sources_in(folder, &inner, 1)).unwrap_or_default());
+        names.extend(all.or_else(|| files_in(folder, &inner, 1, is_source)).unwrap_or_default());
+    }
+    // A folder that is named, such as a model's, counts whole, unless the command runs in it.
+    let here = folder.canonicalize().unwrap_or_default();
+    for inner in command
+        .iter()
+        .skip(1)
+        .chain(parameters)
+        .filter_map(|word| word.rsplit('=').next())
+        .map(plain)
+    {
+        if folder
+            .join(&inner)
+            .canonicalize()
+            .is_ok_and(|named| named.is_dir() && !here.starts_with(named))
+        {
+            let all = files_in(folder, &inner, usize::MAX, |_| true);
+            is_checkable &= all.is_some();
+            names.extend(all.unwrap_or_default());
+        }
     }
 
     let mut files = BTreeMap::new();
@@ -138,8 +175,27 @@ fn read_command(
     Program { files, is_checkable }
 }
 
-/// The source files in `inner`, by their paths from `folder`. None if there is too much to look at.
-fn sources_in(folder: &Path, inner: &Path, depth: usize) -> Option<Vec<PathBuf>> {
+/// The source and settings files that a source file mentions by name, as a wrapper or a loader does.
+fn mentioned_in(folder: &Path, name: &Path) -> Vec<PathBuf> {
+    let text =
+        sinkward_base::files::read_text(&folder.join(name), MAX_SOURCE_BYTES).unwrap_or_default();
+    let words = text.split(|c: char| !c.is_alphanumeric() && !"./_-".contains(c)).map(plain);
+    let words = words.filter(|word| is_source(word) || has_extension(word, SETTINGS_EXTENSIONS));
+    let beside = name.parent().unwrap_or(name);
+    words
+        .filter_map(|word| {
+            [beside.join(&word), word].into_iter().rfind(|path| folder.join(path).is_file())
+        })
+        .collect()
+}
+
+/// The wanted files in `inner`, by their paths from `folder`. None if there is too much to look at.
+fn files_in(
+    folder: &Path,
+    inner: &Path,
+    depth: usize,
+    is_wanted: fn(&Path) -> bool,
+) -> Option<Vec<PathBuf>> {
     let is_foreign = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         name.starts_with('.')
@@ -154,7 +210,7 @@ fn sources_in(folder: &Path, inner: &Path, depth: usize) -> Option<Vec<PathBuf>>
     let sources = entries
         .iter()
         .flatten()
-        .filter(|entry| entry.file_type().is_file() && is_source(entry.path()));
+        .filter(|entry| entry.file_type().is_file() && is_wanted(entry.path()));
     let names =
         sources.filter_map(|entry| Some(inner.join(entry.path().strip_prefix(&root).ok()?)));
     (entries.len() <= MAX_ENTRIES).then(|| names.collect())
@@ -170,8 +226,12 @@ fn is_among(name: &Path, paths: &[PathBuf]) -> bool {
 }
 
 fn is_source(name: &Path) -> bool {
+    has_extension(name, SOURCE_EXTENSIONS)
+}
+
+fn has_extension(name: &Path, extensions: &str) -> bool {
     let extension = name.extension().unwrap_or_default();
-    SOURCE_EXTENSIONS.split_whitespace().any(|known| extension.eq_ignore_ascii_case(known))
+    extensions.split_whitespace().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 fn is_one_of(program: &str, names: &str) -> bool {

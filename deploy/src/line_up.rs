@@ -111,7 +111,7 @@ pub(crate) fn command_of(learner: &mut toml::Value) -> Option<&mut toml::Table> 
         .filter(|table| table.get("kind").and_then(toml::Value::as_str) == Some(exec::NAME))
 }
 
-/// Finds the folders of a run's commands again, if they have moved together with the run's own.
+/// Finds the folders of a run's commands again, if they have been moved or copied together with the run's own.
 pub fn follow_move(plan: &mut Plan, began_in: Option<&Path>) -> Result<()> {
     let now_in = plan.folder.canonicalize()?;
     for agent in &mut plan.scenario.agents {
@@ -119,12 +119,19 @@ pub fn follow_move(plan: &mut Plan, began_in: Option<&Path>) -> Result<()> {
         let Some(old) = table.get("folder").and_then(toml::Value::as_str).map(Path::new) else {
             continue;
         };
-        if plan.folder.join(old).is_dir() {
-            continue;
-        }
+
         let above = began_in.into_iter().flat_map(Path::ancestors).zip(now_in.ancestors());
         let moved =
             above.filter_map(|(then, now)| Some(now.join(old.strip_prefix(then).ok()?))).next();
+        // After a copy both folders exist, and the run belongs with the one that has the command's files.
+        let words = table.get("command").and_then(toml::Value::as_array).into_iter().flatten();
+        let mut files =
+            words.filter_map(toml::Value::as_str).filter(|word| Path::new(word).is_relative());
+        let is_copy =
+            moved.as_ref().is_some_and(|moved| files.any(|file| moved.join(file).is_file()));
+        if plan.folder.join(old).is_dir() && !is_copy {
+            continue;
+        }
         let moved = moved.filter(|folder| folder.is_dir()).ok_or_else(|| {
             bad_input!(
                 "the learner of agent {0} ran in {1}, which is gone; say where it is now with --set agent.{0}.learner.folder=FOLDER",

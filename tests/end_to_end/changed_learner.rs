@@ -92,3 +92,33 @@ fn a_program_that_cannot_be_checked_is_played_again() {
     sandbox.edit("project/mine.txt", "$action", "0");
     assert_eq!(joint_action(), "DD");
 }
+
+#[test]
+fn an_edit_is_noticed_behind_a_wrapper_or_link_and_in_settings_or_a_model() {
+    let cases = [
+        ("['sh', 'wrapper.sh']", "library/helper.sh"),
+        ("['sh', 'link.sh']", "library/helper.sh"),
+        ("['sh', 'wrapper.sh']", "project/settings.json"),
+        ("['sh', 'mine.sh', '--model=model']", "project/model/weights"),
+    ];
+    for (command, edited) in cases {
+        let sandbox = project(command);
+        sandbox.run("mkdir library project/model");
+        sandbox.write("library/main.sh", STEADY);
+        sandbox.run("ln -s ../library/main.sh project/link.sh");
+        sandbox.write("project/wrapper.sh", "exec sh ../library/main.sh settings.json");
+        sandbox.write(edited, "1");
+        sandbox.run("sinkward sweep project/s.toml --out sweep");
+        sandbox.write(edited, "2");
+        assert_has(&sandbox.fails("sinkward sweep project/s.toml --out sweep", 2), "has changed");
+    }
+}
+
+#[test]
+fn a_copied_project_resumes_with_its_own_learner() {
+    let sandbox = project(NAMED);
+    drop(start_and_reach_a_checkpoint(&sandbox));
+    sandbox.run("cp -r project copy");
+    sandbox.write("project/parts/choice.sh", "action=0");
+    sandbox.run("sinkward resume copy/runs/one");
+}

@@ -90,7 +90,7 @@ impl Child {
                 self.fail(&format!("printed {start:?}, which is not the answer expected ({error}); print anything else to stderr"))
             }),
             Err(RecvTimeoutError::Timeout) => {
-                Err(self.fail(&format!("gave no answer in {:?}; flush its output after each line, or raise its `timeout`, as in `sinkward resume FOLDER --set agent.NAME.learner.timeout=5m`", self.timeout)))
+                Err(self.fail(&format!("gave no answer in {:?}; flush its output after each line, or raise its `timeout`: `resume` and `sweep` go on with --set agent.NAME.learner.timeout=5m", self.timeout)))
             }
             _ => {
                 let status = self.exit_status().map_or("it closed its output".into(), |status| status.to_string());
