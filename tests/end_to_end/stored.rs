@@ -34,7 +34,7 @@ fn a_finished_run_replays_reports_explains_and_teaches() {
 #[test]
 fn a_sweeps_shards_merge() {
     let sandbox = copy_of("sweep");
-    sandbox.run("sinkward merge stored");
+    assert_has(&sandbox.run("sinkward merge stored"), "To correct the results");
     assert_eq!(sandbox.rows("stored/games.csv").len(), 8);
 }
 

@@ -61,8 +61,8 @@ pub struct Results {
     pub cut_short: usize,
     #[serde(default)]
     pub all_defect_cut_short: usize,
-    /// The `max_rounds` of the scenario. Without it, only episodes with no end coming are cut short.
-    pub max_rounds: Option<u32>,
+    /// Why episodes are cut short here, in words.
+    pub cut_short_because: Option<String>,
     pub cooperative: f64,
     pub defective: f64,
     pub other: f64,
@@ -158,9 +158,7 @@ impl Results {
 
     /// A sentence for each kind of episode that was cut short.
     pub fn cuts(&self) -> Vec<String> {
-        let cause = self.max_rounds.map_or("no end of life was coming".into(), |rounds| {
-            format!("max_rounds is {}", number(rounds.into()))
-        });
+        let cause = self.cut_short_because.as_deref().unwrap_or("it reached max_rounds");
         let cuts = [("Play", self.cut_short), ("All-DD", self.all_defect_cut_short)];
         let sentence = |(what, games): (&str, usize)| {
             format!(
@@ -235,7 +233,15 @@ impl Results {
                 .iter()
                 .filter(|game| game.all_defect_cut_short == Some(true))
                 .count(),
-            max_rounds: world.plan().scenario.max_rounds,
+            cut_short_because: Some(
+                world
+                    .plan()
+                    .scenario
+                    .max_rounds
+                    .map_or("no end of life was coming".into(), |rounds| {
+                        format!("max_rounds is {}", number(rounds.into()))
+                    }),
+            ),
             cooperative: share(OutcomeKind::Cooperative),
             defective: share(OutcomeKind::Defective),
             other: share(OutcomeKind::Other),

@@ -173,6 +173,17 @@ impl Record {
         (rest.is_empty() && self.agents == agents).then_some(self)
     }
 
+    /// Corrects what can be told to be wrong from a record of release 0.1 alone.
+    pub fn mend_format_1(&mut self) {
+        if self.named("delivery_ratio", 0).is_some() && self.named("rounds", 0) == Some(100_000.0) {
+            self.set_one("cut_short", 1.0);
+        }
+        self.set(
+            "possible_surplus",
+            [self.named("possible_surplus", 0).map(|surplus| surplus.max(0.0))],
+        );
+    }
+
     /// By measure: one value for the game or one for each agent. NaN where there is none.
     pub fn values(&self) -> &[f64] {
         &self.values

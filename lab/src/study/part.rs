@@ -169,6 +169,9 @@ impl Part {
                 .collect();
         }
         part.added = added;
+        if manifest.format == 1 {
+            part.records.iter_mut().for_each(Record::mend_format_1);
+        }
         let fits = part.records.len() == id.games.len()
             && part.curves.keys().all(|&(_, agent)| agent < agents.len());
         if part.study == manifest.fingerprint && part.id == *id && fits {

@@ -38,6 +38,11 @@ impl Sweep {
                 _ => {}
             }
         }
+        for cell in (0..self.manifest.cells.len()).filter(|_| self.manifest.format == 1) {
+            let text = "Sinkward 0.1 played these games. It cut episodes short at 100,000 rounds without saying so, and its surplus may be wrong. \
+        To correct the results, give the same `sinkward sweep` this folder as its --out";
+            note(text.into(), cell);
+        }
         let idle = self.faults.iter().filter(|line| line.took_effect == 0);
         for line in idle.filter(|line| line.fault_number <= MAX_FAULT_NOTES) {
             let why = if line.active_rounds == 0 {
