@@ -110,7 +110,8 @@ impl<'a> Tokens<'a> {
         loop {
             match characters.next().ok_or("a quotation mark is never closed")? {
                 '"' => break,
-                '\\' => text.extend(characters.next()),
+                // No other character is escaped, so `$\alpha$` stays as it is.
+                '\\' if characters.as_str().starts_with('"') => text.extend(characters.next()),
                 other => text.push(other),
             }
         }
