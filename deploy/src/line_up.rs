@@ -23,12 +23,14 @@ impl LineUp {
     /// For a run of all the scenario's games side by side.
     pub fn new(document: &Document, registry: &Registry) -> Result<Self> {
         let line_up = Self::in_batches(document, registry, u32::MAX)?;
+        line_up.plan.notes().for_each(|note| tracing::warn!("{note}"));
         line_up.check_memory(document, line_up.bytes_a_game().sum()).map(|()| line_up)
     }
 
     /// As [`LineUp::new`], for parties that each have a machine.
     pub fn for_deployment(document: &Document, registry: &Registry) -> Result<Self> {
         let line_up = Self::in_batches(document, registry, u32::MAX)?;
+        line_up.plan.notes().for_each(|note| tracing::warn!("{note}"));
         line_up.check_memory(document, line_up.bytes_a_game().fold(0.0, f64::max)).map(|()| line_up)
     }
 

@@ -1,15 +1,24 @@
 //! Measured links: rows of time, source, destination and delivery ratio, as CSV or in k7.
 
+use super::Reading;
 use super::Source;
-use super::rows::{Row, Rows, header_words};
+use super::clock::Clock;
+use super::rows::{Row, Rows, is_missing};
+use super::units;
 use super::{layout::MAX_SENSORS, times};
 use anyhow::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub const MAX_BYTES: u64 = 1 << 30;
 const MAX_ROWS: usize = 16_000_000;
 const MAX_LINKS: usize = 2_000_000;
 const MAX_CHANNELS: usize = 32;
+/// In place of a channel's index, for a row that names none.
+const EVERY_CHANNEL: usize = MAX_CHANNELS;
+const CHANNEL_CODES: usize = MAX_CHANNELS + 1;
+
+/// The link of a row that is read only for its time.
+const NO_LINK: u32 = u32::MAX;
 
 /// Directed links, and how their delivery ratios change. After `period` seconds it repeats.
 pub struct LinkTrace {
@@ -22,6 +31,8 @@ pub struct LinkTrace {
     /// In order of time, from 0.
     pub changes: Vec<Change>,
     pub period: f64,
+    pub channels: usize,
+    pub reading: Reading,
 }
 
 #[derive(Clone, Copy)]
@@ -35,11 +46,20 @@ pub struct Change {
 
 impl Change {
     fn line(&self) -> usize {
-        self.origin as usize / MAX_CHANNELS
+        self.origin as usize / CHANNEL_CODES
     }
 
     fn channel(&self) -> usize {
-        self.origin as usize % MAX_CHANNELS
+        self.origin as usize % CHANNEL_CODES
+    }
+
+    /// Its link's places in a table by link and channel.
+    fn slots(&self, channels: usize) -> std::ops::Range<usize> {
+        let first = self.link as usize * channels;
+        match self.channel() {
+            EVERY_CHANNEL => first..first + channels,
+            channel => first + channel..first + channel + 1,
+        }
     }
 }
 
@@ -51,15 +71,29 @@ pub struct Options<'a> {
     /// One channel, instead of the mean of all.
     pub channel: Option<u32>,
     pub max_gap: Option<f64>,
+    /// Read it as release 0.1 did, for that release's runs: an empty channel is one more channel,
+    /// and `20180101` is seconds.
+    pub as_first_release: bool,
 }
-
-const TIME: &[&str] = &["time", "datetime", "timestamp", "seconds", "t"];
 const FROM: &[&str] = &["src", "source", "from", "sender", "transmitter"];
 const TO: &[&str] = &["dst", "dest", "destination", "to", "receiver"];
 const RATIO: &[&str] = &["pdr", "prr", "ratio", "delivery"];
 
-fn column(header: &Row, names: &[&str]) -> Option<usize> {
-    header.cells().position(|cell| header_words(cell).0.iter().any(|word| names.contains(&&**word)))
+/// The columns of the time, the source, the destination and the ratio.
+fn columns_of(header: &Row) -> Option<[usize; 4]> {
+    Some([
+        Clock::column_in(header)?,
+        header.column(FROM)?,
+        header.column(TO)?,
+        header.column(RATIO)?,
+    ])
+}
+
+/// A k7 row with an empty id, which was measured over all neighbours.
+struct Sweeping {
+    ends: [Option<u32>; 2],
+    /// Its place among the changes, where it has no link yet.
+    index: usize,
 }
 
 /// Gives each new key the next index, up to a limit.
@@ -89,76 +123,97 @@ impl<K: Clone + Eq + std::hash::Hash> Numbering<K> {
 }
 
 pub fn read(source: Source, options: &Options) -> Result<LinkTrace> {
-    let mut rows = Rows::new(source)?;
-    let is_k7 = rows.first_line.starts_with('{');
-    let columns_of = |row: &Row| [TIME, FROM, TO, RATIO].map(|names| column(row, names));
-    let header = rows.take_header(|row| columns_of(row).iter().all(Option::is_some));
-    let [time, from, to, ratio] =
-        header.as_ref().map_or([0, 1, 2, 3], |row| columns_of(row).map(Option::unwrap_or_default));
-    let channel = header.as_ref().and_then(|row| column(row, &["channel"]));
-    header.iter().try_for_each(|header| times::check_unit(&rows.source, header, time))?;
+    let mut rows = Rows::new(source, |row| columns_of(row).is_some())?;
+    let is_k7 = rows.first_line.trim_start_matches('"').starts_with('{');
+    let header = rows.take_header(|row| columns_of(row).is_some());
+    if header.is_none() && rows.first_line.starts_with(['{', '[']) {
+        return Err(rows.source.foreign("JSON", "give a k7 file, or a table `time,src,dst,pdr`"));
+    }
+    if let Some(first) = rows.data().next().filter(|first| header.is_none() && first.numbers() == 0)
+    {
+        return Err(rows.source.error(
+            first.line,
+            "a header needs a time, src, dst and pdr; add or rename the one that is missing",
+        ));
+    }
+    let header = header.unwrap_or_else(|| Row::of(0, ["time", "src", "dst", "pdr"]));
+    let [time, from, to, ratio] = columns_of(&header).unwrap_or_default();
+    let channel = header.column(&["channel"]);
+    let mut clock = Clock::new(&rows, &header, time, !options.as_first_release)?;
+    let unit = units::PERCENT
+        .of(header.cell(ratio))
+        .map_err(|refusal| rows.source.error(header.line, refusal))?;
 
     let mut ids = Numbering::of(options.ids.unwrap_or_default().to_vec());
     let id_limit = options.ids.map_or(MAX_SENSORS, <[String]>::len);
     let (mut links, mut channels) =
         (Numbering::<(u32, u32)>::of(Vec::new()), Numbering::<String>::of(Vec::new()));
-    let wanted = options.channel.map(|channel| channel.to_string());
-    let (mut changes, mut row, mut last_time) = (Vec::new(), Row::default(), (String::new(), None));
+    let (mut changes, mut sweeping, mut row) = (Vec::new(), Vec::new(), Row::default());
     while rows.next(&mut row)? {
+        let seconds = clock.read(&mut row).map_err(|cause| rows.source.error(row.line, cause))?;
         let refuse = |message: &str| rows.source.error(row.line, message);
-        rows.check_width(&row, header.as_ref().map_or(4, Row::len))?;
-        if last_time.0 != row.cell(time) {
-            row.cell(time).clone_into(&mut last_time.0);
-            last_time.1 = times::seconds(&last_time.0);
-        }
-        let seconds = last_time.1.ok_or_else(|| {
-            refuse(&format!("the time is {:?}; write seconds or 2018-01-11T16:32:22, under a header `time,src,dst,pdr`", row.cell(time)))
-        })?;
-        let ratio = rows.number(&row, ratio, "the delivery ratio")?;
+        rows.check_width(&row, header.len())?;
+        let ratio = rows.share(&row, ratio, unit.unwrap_or(1.0), "the delivery ratio")?;
         if !(0.0..=1.0).contains(&ratio) {
             return Err(refuse(&format!(
-                "the delivery ratio is {ratio}; give a share from 0 to 1, not a percentage"
+                "the delivery ratio is {ratio}; give a share from 0 to 1, or percentages under the heading `pdr (%)`"
             )));
         }
         let mut node = |column| match row.id(column) {
+            id if is_k7 && is_missing(id) => Ok(None),
             "" => Err(refuse("an id is missing; fill it in or remove the row")),
-            id => ids.index(id, id_limit).ok_or_else(|| match options.ids {
+            id => ids.index(id, id_limit).map(Some).ok_or_else(|| match options.ids {
                 Some(_) => refuse(&format!(
                     "the id {id:?} is not in the layout; add it there, or correct it"
                 )),
                 None => refuse(&format!("this is past the limit of {MAX_SENSORS} nodes")),
             }),
         };
-        let ends = (node(from)?, node(to)?);
-        let channel = channel.map_or("", |column| row.cell(column));
-        if wanted.as_ref().is_some_and(|wanted| wanted != channel) || ends.0 == ends.1 {
-            continue;
+        let ends = [node(from)?, node(to)?];
+        let name = channel.map_or("", |column| row.id(column));
+        let is_of_all = is_missing(name) && !options.as_first_release;
+        let is_wanted =
+            is_of_all || options.channel.is_none_or(|wanted| name.parse() == Ok(wanted));
+        let (mut link, mut channel) = (NO_LINK, EVERY_CHANNEL as u32);
+        match ends {
+            _ if !is_wanted => {}
+            [Some(from), Some(to)] if from == to => {}
+            [Some(from), Some(to)] => {
+                link = links.index(&(from, to), MAX_LINKS).ok_or_else(|| {
+                    refuse(&format!("this is past the limit of {MAX_LINKS} links"))
+                })?
+            }
+            _ => sweeping.push(Sweeping { ends, index: changes.len() }),
         }
-        let link = links
-            .index(&ends, MAX_LINKS)
-            .ok_or_else(|| refuse(&format!("this is past the limit of {MAX_LINKS} links")))?;
-        let channel = channels
-            .index(channel, MAX_CHANNELS)
-            .ok_or_else(|| refuse(&format!("this is past the limit of {MAX_CHANNELS} channels")))?;
+        if is_wanted && !is_of_all && (link != NO_LINK || ends.contains(&None)) {
+            channel = channels.index(name, MAX_CHANNELS).ok_or_else(|| {
+                refuse(&format!("this is past the limit of {MAX_CHANNELS} channels"))
+            })?;
+        }
         let origin =
-            u32::try_from(row.line * MAX_CHANNELS).ok().filter(|_| changes.len() < MAX_ROWS);
+            u32::try_from(row.line * CHANNEL_CODES).ok().filter(|_| changes.len() < MAX_ROWS);
         let origin = origin.ok_or_else(|| {
             refuse(&format!("this is past the limit of {MAX_ROWS} rows; use a part of the trace"))
         })?;
         changes.push(Change { seconds, ratio, link, origin: origin + channel });
     }
-    if changes.is_empty() {
-        let on_channel = wanted.map(|channel| format!(" on channel {channel}")).unwrap_or_default();
+    clock.finish(&rows, changes.iter_mut().map(|change| &mut change.seconds))?;
+    spread(&sweeping, &links.keys, &mut changes, &rows.source)?;
+    changes.retain(|change| change.link != NO_LINK);
+    let has_wanted_channel = options.channel.is_none() || !channels.keys.is_empty();
+    if changes.is_empty() || !has_wanted_channel {
+        let on_channel =
+            options.channel.map(|channel| format!(" on channel {channel}")).unwrap_or_default();
         return Err(rows.source.error(0, format_args!("it has no links{on_channel}")));
     }
 
     sort(&mut changes);
-    // A survey is on other channels for most of its time.
-    let of_channel = (is_k7 && wanted.is_some()).then_some(f64::INFINITY);
+    // A survey visits links and channels in turn, at no fixed pace.
+    let of_survey = is_k7.then_some(f64::INFINITY);
     let period = times::period(
         &rows.source,
         changes.iter().map(|change| (change.seconds, change.line())),
-        options.max_gap.or(of_channel),
+        options.max_gap.or(of_survey),
     )?;
     let mut trace = LinkTrace {
         ids: ids.keys,
@@ -166,12 +221,57 @@ pub fn read(source: Source, options: &Options) -> Result<LinkTrace> {
         links: links.keys,
         changes,
         period,
+        channels: channels.keys.len().max(1),
+        reading: Reading::of(if is_k7 { "k7" } else { "table" }),
     };
-    trace.merge_channels(channels.keys.len(), is_k7, &rows.source)?;
+    trace.merge_channels(is_k7, &rows.source)?;
     if options.ids.is_none() {
         trace.sort_ids();
     }
     Ok(trace)
+}
+
+/// Repeats each row with an empty id for the links that it covers: those between neighbours that
+/// the file names elsewhere, and that have no measurement of their own at that time.
+fn spread(
+    sweeping: &[Sweeping],
+    links: &[(u32, u32)],
+    changes: &mut Vec<Change>,
+    source: &Source,
+) -> Result<()> {
+    if sweeping.is_empty() {
+        return Ok(());
+    }
+    let (mut covered, mut measured) =
+        (FxHashMap::<[Option<u32>; 2], Vec<u32>>::default(), FxHashSet::default());
+    let mut are_neighbours = vec![false; links.len()];
+    for change in changes.iter().filter(|change| change.link != NO_LINK) {
+        measured.insert((change.link, change.seconds.to_bits(), change.channel()));
+        if change.ratio > 0.0 && !std::mem::replace(&mut are_neighbours[change.link as usize], true)
+        {
+            let (from, to) = links[change.link as usize];
+            for ends in [[Some(from), None], [None, Some(to)], [None, None]] {
+                covered.entry(ends).or_default().push(change.link);
+            }
+        }
+    }
+    let mut room = MAX_ROWS - changes.len();
+    for Sweeping { ends, index } in sweeping {
+        let (row, links) = (changes[*index], covered.get(ends).map_or(&[][..], Vec::as_slice));
+        room = room.checked_sub(links.len()).ok_or_else(|| {
+            source.error(
+                row.line(),
+                format_args!(
+                    "with its rows for all neighbours, this is past the limit of {MAX_ROWS} rows"
+                ),
+            )
+        })?;
+        let unmeasured = links
+            .iter()
+            .filter(|&&link| measured.insert((link, row.seconds.to_bits(), row.channel())));
+        changes.extend(unmeasured.map(|&link| Change { link, ..row }));
+    }
+    Ok(())
 }
 
 fn sort(changes: &mut [Change]) {
@@ -186,12 +286,15 @@ impl LinkTrace {
     /// Turns each change of one channel into a change of the mean over channels, as a node that
     /// hops between them would see it. A k7 survey visits the links in turn, so there a link's
     /// first measurement also stands for the time before it.
-    fn merge_channels(&mut self, channels: usize, is_survey: bool, source: &Source) -> Result<()> {
-        let slot = |change: &Change| change.link as usize * channels + change.channel();
+    fn merge_channels(&mut self, is_survey: bool, source: &Source) -> Result<()> {
+        let channels = self.channels;
         let mean = |ratios: &[f64]| ratios.iter().sum::<f64>() / channels as f64;
         let mut ratios = vec![0.0; self.links.len() * channels];
         if is_survey {
-            self.changes.iter().rev().for_each(|change| ratios[slot(change)] = change.ratio);
+            self.changes
+                .iter()
+                .rev()
+                .for_each(|change| ratios[change.slots(channels)].fill(change.ratio));
             self.initial = ratios.chunks(channels).map(mean).collect();
         }
         let start = self.changes[0].seconds;
@@ -199,23 +302,40 @@ impl LinkTrace {
         for index in 0..self.changes.len() {
             let mut change = self.changes[index];
             change.seconds -= start;
-            let earlier = self
-                .changes
-                .get(std::mem::replace(&mut last_set[slot(&change)], index as u32) as usize);
-            if let Some(earlier) = earlier
-                .filter(|e| e.seconds == change.seconds && ratios[slot(&change)] != change.ratio)
-            {
-                let message = format!(
-                    "line {} gives this link another ratio at the same time; keep one",
-                    earlier.line()
-                );
-                return Err(source.error(change.line(), message));
+            for slot in change.slots(channels) {
+                let earlier =
+                    self.changes.get(std::mem::replace(&mut last_set[slot], index as u32) as usize);
+                match earlier.filter(|earlier| {
+                    earlier.seconds == change.seconds && ratios[slot] != change.ratio
+                }) {
+                    Some(earlier) if earlier.channel() == change.channel() => {
+                        let message = format!(
+                            "line {} gives this link another ratio at the same time; keep one",
+                            earlier.line()
+                        );
+                        return Err(source.error(change.line(), message));
+                    }
+                    // A channel's own measurement counts before one of every channel.
+                    Some(_) if change.channel() == EVERY_CHANNEL => {}
+                    _ => ratios[slot] = change.ratio,
+                }
             }
-            ratios[slot(&change)] = change.ratio;
             change.ratio = mean(&ratios[change.link as usize * channels..][..channels]);
             self.changes[index] = change;
         }
         Ok(())
+    }
+
+    /// The delivery ratio, as a mean over the links and the period.
+    pub fn mean_ratio(&self) -> f64 {
+        let mut ratios = self.initial.clone();
+        let mut sum: f64 = ratios.iter().sum();
+        for change in &self.changes {
+            let step =
+                change.ratio - std::mem::replace(&mut ratios[change.link as usize], change.ratio);
+            sum += step * (1.0 - change.seconds / self.period);
+        }
+        sum / ratios.len() as f64
     }
 
     /// Makes the order of ids, and so who owns which, independent of the order of rows.

@@ -1,12 +1,15 @@
 //! A text file, read line by line within a limit.
 
+use super::foreign;
 use anyhow::Result;
 use sinkward_base::bad_input;
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-const MAX_LINE_BYTES: u64 = 16 << 20;
+const MAX_LINE_BYTES: usize = 16 << 20;
+/// What is looked at to tell a file's format.
+const START_BYTES: u64 = 16 << 10;
 
 /// A text file being read line by line.
 pub struct Source {
@@ -16,6 +19,8 @@ pub struct Source {
     limit: u64,
     read: u64,
     line: usize,
+    /// The last line ended with a CR, so an LF next belongs to it.
+    follows_cr: bool,
 }
 
 impl Source {
@@ -43,6 +48,7 @@ impl Source {
             limit,
             read: 0,
             line: 0,
+            follows_cr: false,
         }
     }
 
@@ -62,8 +68,49 @@ impl Source {
         }
     }
 
-    pub(super) fn name(&self) -> &str {
-        &self.name
+    fn unreadable(&self, error: std::io::Error) -> anyhow::Error {
+        self.error(0, format_args!("cannot be read: {error}"))
+    }
+
+    /// An error for a file that is in a format which this reader does not take.
+    pub(super) fn foreign(&self, format: &str, remedy: &str) -> anyhow::Error {
+        self.error(0, format_args!("this looks like {format}; {remedy}"))
+    }
+
+    /// The start of the file, which is still to be read afterwards. A binary file is refused.
+    pub(super) fn start(&mut self) -> Result<String> {
+        let mut start = Vec::new();
+        self.reader
+            .by_ref()
+            .take(START_BYTES)
+            .read_to_end(&mut start)
+            .map_err(|error| self.unreadable(error))?;
+        if let Some(format) = foreign::binary(&start) {
+            return Err(self.foreign(format, "unpack it, or save its table as CSV"));
+        }
+        let text = String::from_utf8_lossy(&start).trim_start().into();
+        let rest = std::mem::replace(&mut self.reader, Box::new(std::io::empty()));
+        self.reader = Box::new(std::io::Cursor::new(start).chain(rest));
+        Ok(text)
+    }
+
+    /// All that is left, for formats that do not go by lines.
+    pub(super) fn rest(&mut self) -> Result<String> {
+        let mut bytes = Vec::new();
+        self.reader
+            .by_ref()
+            .take(self.limit + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|error| self.unreadable(error))?;
+        if bytes.len() as u64 > self.limit {
+            return Err(self.too_large());
+        }
+        Ok(as_text(bytes))
+    }
+
+    /// The same file's name and limit over other text, into which it has been turned.
+    pub(super) fn with_text(self, text: String) -> Self {
+        Self::new(&self.name, std::io::Cursor::new(text), self.limit)
     }
 
     /// Puts the next line that is not blank in `text`, and returns its number.
@@ -71,27 +118,49 @@ impl Source {
         let mut bytes = std::mem::take(text).into_bytes();
         loop {
             bytes.clear();
-            let read = self.reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes);
-            let read = read
-                .map_err(|error| self.error(0, format_args!("cannot be read: {error}")))?
-                as u64;
-            (self.read, self.line) = (self.read + read, self.line + 1);
-            if self.read > self.limit {
-                return Err(self.too_large());
-            }
-            let content = bytes.trim_ascii();
-            if read == MAX_LINE_BYTES || content.contains(&b'\r') || content.contains(&0) {
+            let has_more = self.read_line(&mut bytes)?;
+            self.line += 1;
+            if bytes.len() > MAX_LINE_BYTES || bytes.contains(&0) {
                 return Err(self.error(
                     self.line,
-                    "this is not text with LF or CRLF line ends; save it as CSV in UTF-8",
+                    "this is not a line of text; save the file as CSV in UTF-8",
                 ));
             }
-            if read == 0 || !content.is_empty() {
-                bytes.truncate(bytes.trim_ascii_end().len());
-                *text = String::from_utf8(bytes)
-                    .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-                return Ok((read > 0).then_some(self.line));
+            bytes.truncate(bytes.trim_ascii_end().len());
+            if !has_more || !bytes.is_empty() {
+                *text = as_text(bytes);
+                return Ok((!text.is_empty()).then_some(self.line));
             }
         }
     }
+
+    /// Appends up to the next LF, CR or CRLF. Returns false at the end of the file.
+    fn read_line(&mut self, line: &mut Vec<u8>) -> Result<bool> {
+        while line.len() <= MAX_LINE_BYTES {
+            let buffer = match self.reader.fill_buf() {
+                Ok([]) => return Ok(false),
+                Ok(buffer) => buffer,
+                Err(error) => return Err(self.unreadable(error)),
+            };
+            let first = usize::from(std::mem::take(&mut self.follows_cr) && buffer[0] == b'\n');
+            let end = memchr::memchr2(b'\n', b'\r', &buffer[first..]).map(|end| first + end);
+            line.extend(&buffer[first..end.unwrap_or(buffer.len())]);
+            self.follows_cr = end.is_some_and(|end| buffer[end] == b'\r');
+            let used = end.map_or(buffer.len(), |end| end + 1);
+            self.reader.consume(used);
+            self.read += used as u64;
+            if self.read > self.limit {
+                return Err(self.too_large());
+            }
+            if end.is_some() {
+                break;
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn as_text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
 }

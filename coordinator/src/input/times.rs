@@ -1,47 +1,43 @@
-//! Times in a series: reading them, and checking that none are missing.
+//! The times of a series: how long it lasts, and whether any are missing.
 
-use super::Source;
-use super::rows::{Row, header_words, number};
+use super::{Source, stamp};
 use anyhow::Result;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 
 /// A step this many times the usual one is a gap.
-const GAP: f64 = 3.0;
+pub(super) const GAP: f64 = 3.0;
+pub(super) const SPREADSHEET_DAYS: &str =
+    "these times look like a spreadsheet's days; save them as dates, or as seconds from 0";
 
-/// Seconds, from a number or an ISO 8601 date and time. One without an offset is taken as UTC.
-pub(super) fn seconds(cell: &str) -> Option<f64> {
-    if cell.as_bytes().get(4) != Some(&b'-') {
-        // Larger numbers are milliseconds, or dates written as 202001311430.
-        let compact = || {
-            ["%Y%m%d%H%M", "%Y%m%d%H%M%S"]
-                .iter()
-                .find_map(|format| DateTime::strptime(format, cell).ok())
-        };
-        return number(cell).filter(|seconds| seconds.abs() < 1e11).or_else(|| {
-            let time = compact().filter(|_| [12, 14].contains(&cell.len()))?;
-            Some(TimeZone::UTC.to_timestamp(time).ok()?.as_duration().as_secs_f64())
-        });
-    }
-    let has_offset = cell.get(11..).is_some_and(|time| time.contains(['Z', 'z', '+', '-']));
-    let instant = match has_offset {
-        true => cell.parse::<jiff::Timestamp>().ok()?,
-        false => TimeZone::UTC.to_timestamp(cell.parse::<DateTime>().ok()?).ok()?,
-    };
-    Some(instant.as_duration().as_secs_f64())
+/// The median of the steps between sorted times. None if there is only one time.
+pub(super) fn usual_step(times: impl Iterator<Item = f64> + Clone) -> Option<f64> {
+    let steps = times.clone().zip(times.skip(1)).map(|(one, next)| (next - one) as f32);
+    let mut steps: Vec<f32> = steps.filter(|&step| step > 0.0).collect();
+    let middle = steps.len().checked_sub(1)? / 2;
+    Some(f64::from(*steps.select_nth_unstable_by(middle, f32::total_cmp).1))
 }
 
-/// Refuses a time column whose heading names a unit other than seconds.
-pub(super) fn check_unit(source: &Source, header: &Row, column: usize) -> Result<()> {
-    const UNITS: [&str; 13] = [
-        "ms", "us", "ns", "min", "minute", "minutes", "h", "hr", "hour", "hours", "day", "days",
-        "doy",
-    ];
-    let (words, unit) = header_words(header.cell(column));
-    if words.iter().chain([&unit]).any(|word| UNITS.contains(&&**word)) {
-        return Err(source.error(header.line, "time is in another unit; convert it to seconds, or to one column such as 2018-10-14 13:30"));
+/// A typical meteorological year takes each month from another year, and many series leave out
+/// 29 February. If these sorted dates have gaps that all close in one common year, returns their
+/// times in that year.
+pub(super) fn in_typical_year(
+    times: impl Iterator<Item = f64> + Clone,
+    stamps_ends: bool,
+) -> Option<Vec<f64>> {
+    let usual = usual_step(times.clone())?;
+    let has_gap = |times: &[f64]| times.array_windows().any(|[one, next]| next - one > GAP * usual);
+    let in_common_year = |seconds: f64| {
+        // 24:00 lies in the next day, and belongs to the one that was written.
+        let (date, time) = stamp::day_at(seconds - if stamps_ends { 1.0 } else { 0.0 })?;
+        let date = date.with().year(2001).build().ok()?;
+        Some(stamp::seconds_until(date) + time)
+    };
+    if !has_gap(&times.clone().collect::<Vec<_>>()) {
+        return None;
     }
-    Ok(())
+    let moved: Vec<f64> = times.map(in_common_year).collect::<Option<_>>()?;
+    let mut sorted = moved.clone();
+    sorted.sort_by(f64::total_cmp);
+    (!has_gap(&sorted) && sorted.is_sorted_by(|one, next| one < next)).then_some(moved)
 }
 
 /// The length of a series, one usual step past its last time, from its sorted times and their
@@ -58,12 +54,9 @@ pub(super) fn period(
             .map(|(one, next)| (next.0 - one.0, next.1))
             .filter(|step| step.0 > 0.0)
     };
-    let mut lengths: Vec<f32> = steps().map(|step| step.0 as f32).collect();
-    if lengths.is_empty() {
+    let Some(usual) = usual_step(times.clone().map(|time| time.0)) else {
         return Ok(f64::INFINITY);
-    }
-    let middle = (lengths.len() - 1) / 2;
-    let usual = f64::from(*lengths.select_nth_unstable_by(middle, f32::total_cmp).1);
+    };
     if let Some((gap, line)) = steps().find(|step| step.0 > max_gap.unwrap_or(GAP * usual)) {
         let remedy = "fill the gap, or let the last values hold: set max_gap, in seconds, beside the file's name";
         return Err(source.error(
@@ -80,9 +73,7 @@ pub(super) fn period(
     let milliseconds = usual * 1e3;
     let is_odd_step = usual < 1.0 && (milliseconds - milliseconds.round()).abs() > 1e-3;
     if (30_000.0..80_000.0).contains(&first.0) && is_odd_step {
-        let message =
-            "these times look like a spreadsheet's days; save them as dates, or as seconds from 0";
-        return Err(source.error(first.1, message));
+        return Err(source.error(first.1, SPREADSHEET_DAYS));
     }
     Ok(last.0 - first.0 + usual)
 }

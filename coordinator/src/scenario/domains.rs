@@ -1,8 +1,9 @@
 //! From a scenario's field, files and agents to a [`Site`]: which nodes exist and who owns them.
 
-use super::{BatteryModel, Chain, EndRule, Input, Ownership, Panel, Scenario};
-use crate::input::layout::{self, MAX_SENSORS, Mote};
-use crate::input::{Source, irradiance, link_trace, movement};
+use super::{BatteryModel, Chain, EndRule, FileReading, Input, Ownership, Panel, Scenario};
+use crate::input::layout::{self, MAX_SENSORS, Mote, Projection};
+use crate::input::movement::Tracks;
+use crate::input::{Reading, Source, irradiance, link_trace, movement};
 use crate::medium::{
     ACTIONS, Harvest, MAX_COORDINATE, MAX_JOULES, Movement, Node, Point, Site, Slot, Weights,
     default_chains,
@@ -11,7 +12,7 @@ use rustc_hash::FxHashMap;
 use sinkward_base::Problem;
 use sinkward_base::document::{Label, decode};
 use sinkward_base::problem::{find, positive, require, within};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use toml::Value;
 
 const DEFAULT_SENSORS: i64 = 30;
@@ -20,22 +21,42 @@ fn in_file(key: &str) -> impl Fn(anyhow::Error) -> Problem {
     move |error| Problem::at(key, format!("{error:#}"))
 }
 
+/// The files that a scenario names, as they are read.
+pub(super) struct Files<'a> {
+    pub folder: &'a Path,
+    pub inputs: Vec<Input>,
+    pub readings: Vec<FileReading>,
+}
+
+impl Files<'_> {
+    pub fn note(&mut self, key: &'static str, path: PathBuf, reading: &Reading) {
+        self.readings.push(FileReading { key, path, reading: reading.clone() });
+    }
+
+    /// Notes that a run needs a copy of the file at `path`, and returns where the file is.
+    fn adopt(&mut self, path: &mut PathBuf, purpose: &str) -> PathBuf {
+        Input::adopt(path, purpose, self.folder, &mut self.inputs)
+    }
+}
+
+/// `sets_range` says whether the scenario gives `radio.range`, which a layout's then does not replace.
 pub(super) fn site(
     scenario: &mut Scenario,
-    folder: &Path,
-    inputs: &mut Vec<Input>,
+    files: &mut Files,
+    sets_range: bool,
 ) -> Result<Site, Problem> {
     scenario
         .field
         .size
         .iter()
         .try_for_each(|&side| within("field.size", side, 1e-6..=MAX_COORDINATE))?;
+    let nodes = layout_nodes(scenario, files, sets_range)?;
     let mut site = Site::blank(scenario);
-    site.nodes = layout_nodes(scenario, folder)?;
-    read_movement(scenario, folder, inputs, &mut site)?;
-    read_links(scenario, folder, inputs, &mut site)?;
-    site.harvest = read_harvest(scenario, folder, inputs)
-        .map_err(|problem| problem.under("battery.harvest"))?;
+    site.nodes = nodes;
+    read_movement(scenario, files, &mut site)?;
+    read_links(scenario, files, &mut site)?;
+    site.harvest =
+        read_harvest(scenario, files).map_err(|problem| problem.under("battery.harvest"))?;
     if scenario.battery.model == BatteryModel::Markov {
         require("end", scenario.end.when == EndRule::FirstDeath, || {
             "markov batteries end an episode themselves; remove this".into()
@@ -47,14 +68,31 @@ pub(super) fn site(
     Ok(site)
 }
 
-fn layout_nodes(scenario: &mut Scenario, folder: &Path) -> Result<Vec<Node>, Problem> {
+fn layout_nodes(
+    scenario: &mut Scenario,
+    files: &mut Files,
+    sets_range: bool,
+) -> Result<Vec<Node>, Problem> {
     let key = "field.layout";
     let names: Vec<String> = scenario.agents.iter().map(|agent| agent.name.clone()).collect();
     let motes: Vec<Mote> = match scenario.field.layout.take() {
         None => return Ok(Vec::new()),
-        Some(Value::String(path)) => Source::open(&folder.join(path), layout::MAX_BYTES)
-            .and_then(|source| layout::read(source, &names))
-            .map_err(in_file(key))?,
+        Some(Value::String(path)) => {
+            let (path, options) = (
+                files.folder.join(path),
+                layout::Options { agents: &names, capacity: scenario.battery.capacity },
+            );
+            let source = Source::open(&path, layout::MAX_BYTES);
+            let layout =
+                source.and_then(|source| layout::read(source, &options)).map_err(in_file(key))?;
+            if let Some(range) = layout.range.filter(|_| !sets_range) {
+                within(key, range, 1e-6..=MAX_COORDINATE)?;
+                scenario.radio.range = range;
+            }
+            layout.projection.map(|projection| project_sinks(scenario, projection)).transpose()?;
+            files.note(key, path, &layout.reading);
+            layout.motes
+        }
         Some(rows) => decode(rows).map_err(|problem| problem.under(key))?,
     };
     require(key, !motes.is_empty(), || "it has no sensors; give some, or remove it".into())?;
@@ -80,10 +118,33 @@ fn layout_nodes(scenario: &mut Scenario, folder: &Path) -> Result<Vec<Node>, Pro
     motes.into_iter().map(node).collect()
 }
 
+/// Turns each `sink = { lat = …, lon = … }` into metres.
+fn project_sinks(scenario: &mut Scenario, projection: Projection) -> Result<(), Problem> {
+    #[derive(serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Place {
+        lat: f64,
+        lon: f64,
+    }
+    for (index, agent) in scenario.agents.iter_mut().enumerate() {
+        if let Some(sink) = agent.sink.as_mut().filter(|sink| sink.is_table()) {
+            let metres = decode(sink.clone()).and_then(|Place { lat, lon }| {
+                projection
+                    .metres([lon, lat])
+                    .map_err(|cause| Problem::at("", format!("it {cause}")))
+            });
+            *sink = metres
+                .map_err(|problem| problem.under(format!("agent.{index}.sink")))?
+                .to_vec()
+                .into();
+        }
+    }
+    Ok(())
+}
+
 fn read_movement(
     scenario: &mut Scenario,
-    folder: &Path,
-    inputs: &mut Vec<Input>,
+    files: &mut Files,
     site: &mut Site,
 ) -> Result<(), Problem> {
     let Some(spec) = &mut scenario.movement else { return Ok(()) };
@@ -107,23 +168,23 @@ fn read_movement(
             Some(Movement::Waypoint { low, high, speed: spec.speed, pause: spec.pause });
         return Ok(());
     };
-    require("field.layout", site.nodes.is_empty(), || {
-        "the movement file gives the positions; remove this".into()
-    })?;
-    let source = Source::open(&Input::adopt(path, "movement", folder, inputs), movement::MAX_BYTES);
-    let tracks = source.and_then(movement::read).map_err(in_file("movement.file"))?;
-    site.nodes =
-        tracks.iter().map(|track| Node::plain(track.id.clone(), track.position(0.0))).collect();
+    let placed: Vec<_> = site.nodes.iter().map(|node| (node.id.clone(), node.position)).collect();
+    let path = files.adopt(path, "movement");
+    let read =
+        Source::open(&path, movement::MAX_BYTES).and_then(|source| movement::read(source, &placed));
+    let Tracks { tracks, reading } = read.map_err(in_file("movement.file"))?;
+    files.note("movement.file", path, &reading);
+    site.nodes
+        .extend(tracks[placed.len()..].iter().map(|track| Node::plain(track.id.clone(), [0.0; 3])));
+    site.nodes
+        .iter_mut()
+        .zip(&tracks)
+        .for_each(|(node, track)| node.position = track.position(0.0));
     site.movement = Some(Movement::Tracks(tracks));
     Ok(())
 }
 
-fn read_links(
-    scenario: &mut Scenario,
-    folder: &Path,
-    inputs: &mut Vec<Input>,
-    site: &mut Site,
-) -> Result<(), Problem> {
+fn read_links(scenario: &mut Scenario, files: &mut Files, site: &mut Site) -> Result<(), Problem> {
     let radio = &mut scenario.radio;
     let Some(path) = &mut radio.links else { return Ok(()) };
     let ids: Vec<String> = site.nodes.iter().map(|node| node.id.clone()).collect();
@@ -131,11 +192,14 @@ fn read_links(
         ids: (!ids.is_empty()).then_some(&ids),
         channel: radio.channel,
         max_gap: radio.max_gap,
+        as_first_release: scenario.format == 1,
     };
-    let source = Source::open(&Input::adopt(path, "links", folder, inputs), link_trace::MAX_BYTES);
+    let path = files.adopt(path, "links");
+    let source = Source::open(&path, link_trace::MAX_BYTES);
     let trace = source
         .and_then(|source| link_trace::read(source, &options))
         .map_err(in_file("radio.links"))?;
+    files.note("radio.links", path, &trace.reading);
     if ids.is_empty() {
         require("radio.range", radio.range.is_finite(), || {
             "without positions, nodes send at the power for this range; give a finite one".into()
@@ -152,11 +216,7 @@ fn read_links(
     Ok(())
 }
 
-fn read_harvest(
-    scenario: &mut Scenario,
-    folder: &Path,
-    inputs: &mut Vec<Input>,
-) -> Result<Option<Harvest>, Problem> {
+fn read_harvest(scenario: &mut Scenario, files: &mut Files) -> Result<Option<Harvest>, Problem> {
     let Some(value) = &mut scenario.battery.harvest else { return Ok(None) };
     if !value.is_table() {
         let joules: f64 = decode(value.clone())?;
@@ -168,13 +228,16 @@ fn read_harvest(
     positive("efficiency", panel.efficiency, 1.0)?;
     within("start", panel.start, 0.0..=1e12)?;
     positive("max_gap", panel.max_gap.unwrap_or(1.0), f64::INFINITY)?;
-    let source = Source::open(
-        &Input::adopt(&mut panel.file, "irradiance", folder, inputs),
-        irradiance::MAX_BYTES,
-    );
-    let sky = source
-        .and_then(|source| irradiance::read(source, &panel.column, panel.max_gap))
-        .map_err(in_file("file"))?;
+    let path = files.adopt(&mut panel.file, "irradiance");
+    let options = irradiance::Options {
+        column: panel.column.as_deref(),
+        max_gap: panel.max_gap,
+        as_first_release: scenario.format == 1,
+    };
+    let source = Source::open(&path, irradiance::MAX_BYTES);
+    let sky =
+        source.and_then(|source| irradiance::read(source, &options)).map_err(in_file("file"))?;
+    files.note("battery.harvest.file", path, &sky.reading);
     *value = Value::try_from(&panel).map_err(|error| Problem::at("", error.to_string()))?;
     Ok(Some(Harvest::Solar {
         sky,
@@ -284,6 +347,9 @@ impl<'a> Roster<'a> {
     }
 
     fn add_sink(&mut self, sink: &Value) -> Result<(), Problem> {
+        require("", !sink.is_table(), || {
+            "a sink in degrees needs a field.layout in degrees; write [x, y] in metres".into()
+        })?;
         let sink = if sink.is_array() {
             require("", self.site.trace.is_none(), || {
                 "with measured links a sink is one of the nodes; write sink = \"ID\"".into()

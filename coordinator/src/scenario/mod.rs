@@ -10,7 +10,7 @@ mod sections;
 
 pub(crate) use keys::only_keys;
 pub use length::{Length, MAX_ROUNDS};
-pub use plan::{Input, Plan, Rules, check_memory};
+pub use plan::{FileReading, Input, Plan, Rules, check_memory};
 pub use sections::*;
 
 use crate::fault::FaultSpec;

@@ -5,6 +5,7 @@ use super::{
     only_keys, spelled,
 };
 use crate::fault::{Fault, MAX_FAULTS};
+use crate::input::Reading;
 use crate::medium::{Network, Site};
 use crate::repeated::RepeatedGame;
 use anyhow::Result;
@@ -50,10 +51,20 @@ impl Input {
     }
 }
 
+/// A file that a scenario names, and what was made of it.
+#[derive(Clone, Debug)]
+pub struct FileReading {
+    pub key: &'static str,
+    pub path: PathBuf,
+    pub reading: Reading,
+}
+
 pub struct Plan {
     /// With defaults filled in, layouts and games written out, and `inputs` at their copies' paths.
     pub scenario: Scenario,
     pub inputs: Vec<Input>,
+    /// How each file that the world reads was understood.
+    pub readings: Vec<FileReading>,
     /// The folder of the scenario file.
     pub folder: PathBuf,
     pub roles: Vec<Role>,
@@ -98,22 +109,30 @@ impl Plan {
         if scenario.format == 1 && !is_stored {
             scenario.format = FORMAT;
         }
-        Self::resolve(scenario, document.folder()).map_err(|problem| document.locate(&problem))
+        Self::resolve(scenario, document).map_err(|problem| document.locate(&problem))
     }
 
-    fn resolve(mut scenario: Scenario, folder: &Path) -> Result<Self, Problem> {
+    fn resolve(mut scenario: Scenario, document: &Document) -> Result<Self, Problem> {
+        let (folder, sets_range) = (document.folder(), document.get("radio.range").is_some());
         check_sizes(&scenario)?;
         name_agents(&mut scenario)?;
         check_sections(&scenario)?;
-        let mut inputs = Vec::new();
+        let mut files = domains::Files { folder, inputs: Vec::new(), readings: Vec::new() };
         let kind = scenario.game.kind;
         let (roles, rules) = if kind == GameKind::Forwarding {
-            let site = domains::site(&mut scenario, folder, &mut inputs)?;
+            let site = domains::site(&mut scenario, &mut files, sets_range)?;
             (
                 scenario.agents.iter().map(|agent| Site::role(&agent.name)).collect(),
                 Rules::Forwarding(site.into()),
             )
         } else {
+            if let Some(path) = &scenario.game.file {
+                files.note(
+                    "game.file",
+                    folder.join(path),
+                    &Reading { format: "game in normal form", notes: Vec::new() },
+                );
+            }
             let (roles, game) = RepeatedGame::new(&mut scenario, folder)?;
             (roles, Rules::Repeated(game.into()))
         };
@@ -132,12 +151,13 @@ impl Plan {
                 named.transpose().map_err(|problem| problem.under(format!("agent.{index}")))?;
             fallbacks.push(named.map_or(role.defect, |action| action as u8));
             if let Some(path) = &mut agent.start_from {
-                Input::adopt(path, &format!("agent-{index}"), folder, &mut inputs);
+                Input::adopt(path, &format!("agent-{index}"), folder, &mut files.inputs);
             }
         }
         let mut plan = Self {
             scenario,
-            inputs,
+            inputs: files.inputs,
+            readings: files.readings,
             folder: folder.into(),
             roles,
             fallbacks,
@@ -237,6 +257,13 @@ impl Plan {
             network.check_batteries()?;
         }
         Ok(network)
+    }
+
+    /// What was left out of the input files or filled in, for the user.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        self.readings.iter().flat_map(|file| {
+            file.reading.notes.iter().map(|note| format!("{}: {note}", file.path.display()))
+        })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {

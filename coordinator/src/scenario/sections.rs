@@ -378,7 +378,7 @@ pub struct Chain {
 #[serde(deny_unknown_fields)]
 pub struct Panel {
     pub file: PathBuf,
-    pub column: String,
+    pub column: Option<String>,
     pub panel_cm2: f64,
     #[serde(default = "Panel::usual_efficiency")]
     pub efficiency: f64,

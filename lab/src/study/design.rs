@@ -74,6 +74,8 @@ pub struct Study {
     cases: Vec<Vec<Case>>,
     /// By set of fields: the weakest radios of its cells, if the cells have different ones.
     radios: Vec<Vec<Reach>>,
+    /// What has been said of its input files.
+    notes: std::collections::HashSet<String>,
     /// Where each of the manifest's `programs` is.
     pub(super) sources: Vec<ProgramSource>,
     pub manifest: Manifest,
@@ -135,7 +137,14 @@ impl Study {
             axes,
             cells: Vec::new(),
         };
-        let mut study = Self { base, cases, radios: Vec::new(), sources: Vec::new(), manifest };
+        let mut study = Self {
+            base,
+            cases,
+            radios: Vec::new(),
+            notes: Default::default(),
+            sources: Vec::new(),
+            manifest,
+        };
         let (mut prints, mut field_sets) =
             (study.manifest.axes_print(VERSION), FieldSets::default());
         for cell in 0..cells {
@@ -182,6 +191,9 @@ impl Study {
         registry: &Registry,
     ) -> Result<String> {
         let line_up = self.line_up(cell, registry)?;
+        for note in line_up.plan.notes().filter(|note| self.notes.insert(note.clone())) {
+            tracing::warn!("{note}");
+        }
         let bytes: f64 = line_up.bytes_a_game().sum();
         check_memory(1, bytes).map_err(|problem| bad_input!("{}", problem.message))?;
         let LineUp { plan, agents } = &line_up;

@@ -75,7 +75,13 @@ pub(super) fn plays_alike(LineUp { plan, agents }: &LineUp) -> bool {
                 || ["lewis", "two-phase"].contains(&&*profile.learner))
     });
     let joint_actions: f64 = plan.roles.iter().map(|role| role.actions.len() as f64).product();
+    // Some link traces and irradiance files were misread.
+    let has_series = plan
+        .readings
+        .iter()
+        .any(|file| ["radio.links", "battery.harvest.file"].contains(&file.key));
     learners_are_alike
+        && !has_series
         && joint_actions <= 4096.0
         && scenario.radio.preset != RadioPreset::Cc2420
         && scenario.field.connected_for.is_empty()

@@ -1,28 +1,12 @@
-//! Layout files: a row a sensor, with its id, its position, and perhaps its agent and battery.
+//! A layout as a table: a row for each sensor.
 
-use super::Source;
-use super::rows::{Row, Rows, header_words, number};
+use super::{Found, Layout, MAX_SENSORS, Mote, Options, Source};
+use crate::input::rows::{Commas, Row, Rows, header_words, is_missing, number};
+use crate::input::units::{ANGLE, ENERGY, LENGTH, PERCENT};
 use anyhow::Result;
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
+use rustc_hash::FxHashSet;
 use sinkward_base::document::Label;
-use sinkward_base::problem::{find, nearest};
-
-pub const MAX_BYTES: u64 = 64 << 20;
-/// Sensors in a field.
-pub const MAX_SENSORS: usize = 100_000;
-
-/// One row of a layout. Positions are in metres and the battery in joules.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Mote {
-    pub id: Label,
-    pub x: f64,
-    pub y: f64,
-    pub z: Option<f64>,
-    pub agent: Option<Label>,
-    pub battery: Option<f64>,
-}
+use sinkward_base::problem::nearest;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Column {
@@ -30,15 +14,22 @@ enum Column {
     X,
     Y,
     Z,
+    Longitude,
+    Latitude,
     Agent,
     Battery,
     Ignored,
 }
 
 const NAMES: &[(Column, &[&str])] = &[
+    (Column::Longitude, &["lon", "lng", "long", "longitude"]),
+    (Column::Latitude, &["lat", "latitude"]),
     (Column::X, &["x", "xpos", "posx", "xcoord", "xlocation", "easting"]),
     (Column::Y, &["y", "ypos", "posy", "ycoord", "ylocation", "northing"]),
-    (Column::Z, &["z", "zpos", "posz", "zcoord", "zlocation", "height", "altitude", "elevation"]),
+    (
+        Column::Z,
+        &["z", "zpos", "posz", "zcoord", "zlocation", "height", "altitude", "alt", "elevation"],
+    ),
     (Column::Agent, &["agent", "domain", "owner", "network"]),
     (Column::Battery, &["battery", "capacity"]),
     (
@@ -51,15 +42,22 @@ const NAMES: &[(Column, &[&str])] = &[
 ];
 
 fn column_named(cell: &str) -> Column {
-    let (words, _) = header_words(cell);
+    let words = header_words(cell);
+    if words == ["network", "address"] {
+        return Column::Id;
+    }
     let named =
         NAMES.iter().find(|(_, names)| words.iter().any(|word| names.contains(&word.as_str())));
     named.map_or(Column::Ignored, |(column, _)| *column)
 }
 
-/// Reads a layout whose agent column, if any, uses the names in `agents`.
-pub fn read(source: Source, agents: &[String]) -> Result<Vec<Mote>> {
-    let mut rows = Rows::new(source)?;
+fn names_positions(header: &Row) -> bool {
+    let names = |column| header.cells().any(|cell| column_named(cell) == column);
+    (names(Column::X) && names(Column::Y)) || (names(Column::Longitude) && names(Column::Latitude))
+}
+
+pub(super) fn read(source: Source, options: &Options) -> Result<Layout> {
+    let mut rows = Rows::new(source, names_positions)?;
     let width = rows.sample.iter().rfind(|row| !row.is_comment).map_or(0, Row::len);
     let first_data = rows
         .sample
@@ -67,11 +65,7 @@ pub fn read(source: Source, agents: &[String]) -> Result<Vec<Mote>> {
         .find(|row| !row.is_comment && row.numbers() >= 2 && row.len() + 1 >= width);
     let data_line = first_data.map_or(usize::MAX, |row| row.line);
     let header = rows.take_header(|row| {
-        let names = |column| row.cells().any(|cell| column_named(cell) == column);
-        row.line < data_line
-            && names(Column::X)
-            && names(Column::Y)
-            && (!row.is_comment || row.len() == width)
+        row.line < data_line && names_positions(row) && (!row.is_comment || row.len() == width)
     });
     // A lone header gives no hint of its separator, and is not recognised.
     if rows.sample.len() == 1 && !rows.sample[0].cells().any(|cell| cell.contains(char::is_numeric))
@@ -90,29 +84,52 @@ pub fn read(source: Source, agents: &[String]) -> Result<Vec<Mote>> {
         }
         data.push(row.clone());
     }
+    let mut found = Found::new("table");
     if data.is_empty() {
-        return Err(rows.source.error(0, "it has no sensors; write a row `id x y` for each"));
+        return found.finish(&rows.source);
     }
     let columns = match &header {
-        Some(header) => named_columns(&rows, header)?,
-        None => guessed_columns(&rows, &data, agents)?,
+        Some(header) => named_columns(&rows, header, &mut found)?,
+        None => guessed_columns(&rows, &data, options)?,
     };
-    check_commas(&rows, &data, &columns)?;
-    let mut lines = FxHashMap::default();
-    let motes = data.iter().enumerate().map(|(index, row)| {
-        let mote = mote(&rows, row, &columns, index, agents)?;
-        match lines.insert(mote.id.0.clone(), row.line) {
-            None => Ok(mote),
-            Some(line) => Err(rows.source.error(
-                row.line,
-                format_args!(
-                    "the id {:?} is also on line {line}; give each sensor its own",
-                    mote.id.0
-                ),
-            )),
+    let table = Table::new(&rows, columns, &header.unwrap_or_default(), options)?;
+    found.is_in_degrees = table.is_in_degrees;
+    if !table.is_in_degrees {
+        check_commas(&rows, &data, &table.columns)?;
+    }
+    for (index, row) in data.iter().enumerate() {
+        if let Some(mote) = table.mote(row, index)? {
+            found.add(mote, row.line).map_err(|message| rows.source.error(row.line, message))?;
         }
+    }
+    found.note_unplaced(data.len() - found.layout.motes.len());
+    if table.may_be_degrees && look_like_degrees(&found.layout.motes) {
+        let remedy = "if they are, name the columns lon and lat; if they are metres, name them `x (m)` and `y (m)`";
+        return Err(rows
+            .source
+            .error(data[0].line, format_args!("these positions look like degrees; {remedy}")));
+    }
+    found.finish(&rows.source)
+}
+
+/// Whether the nodes are a speck, far from the origin, where a longitude and a latitude could be.
+fn look_like_degrees(motes: &[Mote]) -> bool {
+    let spans = [|mote: &Mote| mote.x, |mote: &Mote| mote.y].map(|axis| {
+        let (low, high) = motes
+            .iter()
+            .map(axis)
+            .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+        (high - low, low.abs().max(high.abs()))
     });
-    motes.collect()
+    let [(width, x), (depth, y)] = spans;
+    let (extent, has_fractions) =
+        (width.max(depth), motes.iter().any(|mote| (mote.x * 10.0).fract().abs() > 1e-6));
+    extent > 0.0
+        && extent < 2.0
+        && x.max(y) > 10.0 * extent
+        && x.max(y) <= 180.0
+        && x.min(y) <= 90.0
+        && has_fractions
 }
 
 /// Drops the lines above the data, unless one might be a mistyped sensor or a header.
@@ -121,24 +138,17 @@ fn skip_titles(rows: &mut Rows, data_line: usize, width: usize) -> Result<()> {
     let id_stem = rows.sample.iter().find(|row| row.line == data_line).map(stem);
     while let Some(row) = rows.sample.pop_front_if(|row| row.line < data_line) {
         let is_cut_short = row.len() < width && row.numbers() > 0 && Some(stem(&row)) == id_stem;
-        let is_angle = |cell| {
-            header_words(cell)
-                .0
-                .iter()
-                .any(|word| ["lat", "latitude", "lon", "lng", "longitude"].contains(&&**word))
-        };
+
         let might_be_header =
             column_named(row.cell(0)) == Column::Id || row.cells().any(|cell| cell.len() == 1);
         let problem = if row.is_comment || (row.len() != width && !is_cut_short) {
             continue;
-        } else if row.cells().any(is_angle) {
-            "positions are in degrees; convert them to metres, in columns named x and y"
         } else if is_cut_short
             || row.cells().skip(1).any(|cell| cell.contains(|c: char| c.is_ascii_digit()))
         {
             "this is neither a sensor nor clearly a title; correct its numbers, or begin it with #"
         } else if might_be_header || !rows.is_space_separated() {
-            "this header names no x and y; rename the columns, or begin the line with #"
+            "this header names no x and y, nor lat and lon; rename the columns, or begin the line with #"
         } else {
             continue;
         };
@@ -147,20 +157,19 @@ fn skip_titles(rows: &mut Rows, data_line: usize, width: usize) -> Result<()> {
     Ok(())
 }
 
-fn named_columns(rows: &Rows, header: &Row) -> Result<Vec<Column>> {
+fn named_columns(rows: &Rows, header: &Row, found: &mut Found) -> Result<Vec<Column>> {
     let mut columns: Vec<Column> = Vec::new();
     let refuse = |message: String| Err(rows.source.error(header.line, message));
+    // With both kinds of position, the metres count.
+    let has_metres = [Column::X, Column::Y]
+        .iter()
+        .all(|&axis| header.cells().any(|cell| column_named(cell) == axis));
     for cell in header.cells() {
-        let (words, unit) = header_words(cell);
-        let mut column = column_named(cell);
-        let other_units = ["mm", "cm", "km", "ft", "feet", "in", "deg", "mah", "wh", "kj", "mj"];
-        if column != Column::Ignored
-            && words.iter().chain([&unit]).any(|word| other_units.contains(&&**word))
-        {
-            return refuse(format!(
-                "the column {cell:?} is in another unit; convert to metres and joules"
-            ));
-        }
+        let mut column = match column_named(cell) {
+            Column::Longitude | Column::Latitude if has_metres => Column::Ignored,
+            Column::X | Column::Y if !has_metres => Column::Ignored,
+            column => column,
+        };
         if column == Column::Ignored
             && let Some(near) = nearest(cell, &["agent", "domain", "height", "battery"])
         {
@@ -178,18 +187,19 @@ fn named_columns(rows: &Rows, header: &Row) -> Result<Vec<Column>> {
     if !columns.contains(&Column::Id) && columns[first_named] == Column::Ignored {
         columns[first_named] = Column::Id;
     }
-    for (cell, _) in header
+    let unused = header
         .cells()
         .zip(&columns)
-        .filter(|(cell, column)| !cell.is_empty() && **column == Column::Ignored)
-    {
-        tracing::warn!("{}: the column {cell:?} is not used", rows.source.name());
+        .filter(|(cell, column)| !cell.is_empty() && **column == Column::Ignored);
+    let unused: Vec<String> = unused.map(|(cell, _)| format!("{cell:?}")).collect();
+    if !unused.is_empty() {
+        found.note(format!("these columns are not used: {}", unused.join(", ")));
     }
     Ok(columns)
 }
 
 /// Without a header: `x y`, or `id x y` and then perhaps `z`, `agent` or both.
-fn guessed_columns(rows: &Rows, data: &[Row], agents: &[String]) -> Result<Vec<Column>> {
+fn guessed_columns(rows: &Rows, data: &[Row], options: &Options) -> Result<Vec<Column>> {
     use Column::*;
     let margin =
         (0..).take_while(|&column| data.iter().all(|row| row.cell(column).is_empty())).count();
@@ -197,7 +207,8 @@ fn guessed_columns(rows: &Rows, data: &[Row], agents: &[String]) -> Result<Vec<C
         data.iter().all(|row| test(row.cell(margin + column)))
     };
     let is_number = |cell: &str| number(cell).is_some();
-    let is_agent = |cell: &str| agents.iter().any(|agent| agent == cell);
+    let is_agent =
+        |cell: &str| options.agents.iter().any(|agent| agent.to_lowercase() == cell.to_lowercase());
     let ambiguous = |doubt: &str| {
         Err(rows
             .source
@@ -224,61 +235,102 @@ fn guessed_columns(rows: &Rows, data: &[Row], agents: &[String]) -> Result<Vec<C
     Ok([&vec![Ignored; margin], columns].concat())
 }
 
-/// Refuses `1,250` unless some other cell shows that commas are decimal marks.
 fn check_commas(rows: &Rows, data: &[Row], columns: &[Column]) -> Result<()> {
-    let is_numeric =
-        |column: &&Column| ![Column::Id, Column::Agent, Column::Ignored].contains(column);
-    let cells = data.iter().flat_map(|row| {
-        row.cells().zip(columns).filter(|(_, c)| is_numeric(c)).map(|(cell, _)| (row.line, cell))
-    });
-    let mut with_commas = cells.filter(|(_, cell)| cell.contains(',')).peekable();
-    let Some(&(line, cell)) = with_commas.peek() else { return Ok(()) };
-    let may_be_thousands = |cell: &str| {
-        cell.trim_start_matches('-')
-            .split_once(',')
-            .is_some_and(|(whole, rest)| rest.len() == 3 && whole.len() <= 3 && whole != "0")
-    };
-    if with_commas.all(|(_, cell)| may_be_thousands(cell)) {
-        return Err(rows.source.error(
-            line,
-            format_args!(
-                "the comma in {cell:?} may mark decimals or thousands; write a point, or no mark"
-            ),
-        ));
+    let mut commas = Commas::default();
+    for (place, column) in columns.iter().enumerate() {
+        if ![Column::Id, Column::Agent, Column::Ignored].contains(column) {
+            data.iter().for_each(|row| commas.see(row, place));
+        }
     }
-    Ok(())
+    commas.check(&rows.source)
 }
 
-fn mote(
-    rows: &Rows,
-    row: &Row,
-    columns: &[Column],
-    index: usize,
-    agents: &[String],
-) -> Result<Mote> {
-    rows.check_width(row, columns.len())?;
-    let place = |wanted| columns.iter().position(|&column| column == wanted);
-    let measure =
-        |column, what| place(column).map(|place| rows.number(row, place, what)).transpose();
-    let id = place(Column::Id).map_or((index + 1).to_string(), |place| row.id(place).into());
-    if id.is_empty() {
-        return Err(rows.source.error(row.line, "the id is missing; fill it in or remove the row"));
+/// How each row of a table is to be read.
+struct Table<'a> {
+    rows: &'a Rows,
+    options: &'a Options<'a>,
+    columns: Vec<Column>,
+    /// By axis: its column, and the metres or degrees of one unit.
+    axes: [Option<(usize, f64)>; 3],
+    /// The joules of one unit of the battery's column.
+    joules: f64,
+    is_in_degrees: bool,
+    /// Nothing says whether x and y are metres.
+    may_be_degrees: bool,
+}
+
+impl<'a> Table<'a> {
+    fn new(
+        rows: &'a Rows,
+        columns: Vec<Column>,
+        header: &Row,
+        options: &'a Options,
+    ) -> Result<Self> {
+        let place = |wanted| columns.iter().position(|&column| column == wanted);
+        let heading = |place: Option<usize>| place.map_or("", |place| header.cell(place));
+        let refuse = |refusal| rows.source.error(header.line, refusal);
+        let [x, y] = [[Column::X, Column::Longitude], [Column::Y, Column::Latitude]]
+            .map(|[plane, globe]| place(plane).or(place(globe)));
+        let is_in_degrees =
+            place(Column::X).is_none() || [x, y].iter().all(|&place| ANGLE.is_in(heading(place)));
+        let flat = if is_in_degrees { &ANGLE } else { &LENGTH };
+        let [x_unit, y_unit, z_unit] = [(flat, x), (flat, y), (&LENGTH, place(Column::Z))]
+            .map(|(units, place)| units.of(heading(place)).map_err(refuse));
+        let units = [x_unit?, y_unit?, z_unit?];
+        let battery = heading(place(Column::Battery));
+        let joules = match PERCENT.of(battery) {
+            Ok(Some(share)) => options.capacity * share,
+            _ => ENERGY.of(battery).map_err(refuse)?.unwrap_or(1.0),
+        };
+        let places = [x, y, place(Column::Z)];
+        let axes = std::array::from_fn(|axis| {
+            places[axis].map(|place| (place, units[axis].unwrap_or(1.0)))
+        });
+        Ok(Self {
+            rows,
+            options,
+            axes,
+            joules,
+            is_in_degrees,
+            may_be_degrees: !is_in_degrees && units[..2] == [None; 2],
+            columns,
+        })
     }
-    let (x, y) = (
-        measure(Column::X, "x")?.unwrap_or_default(),
-        measure(Column::Y, "y")?.unwrap_or_default(),
-    );
-    let agent =
-        place(Column::Agent).map(|place| find("", "agent", row.cell(place), agents)).transpose();
-    let agent = agent
-        .map_err(|problem| rows.source.error(row.line, problem))?
-        .map(|agent| Label(agents[agent].clone()));
-    Ok(Mote {
-        id: Label(id),
-        x,
-        y,
-        z: measure(Column::Z, "z")?,
-        agent,
-        battery: measure(Column::Battery, "the battery")?,
-    })
+
+    /// None for a row of a list of places that gives this one's as unknown.
+    fn mote(&self, row: &Row, index: usize) -> Result<Option<Mote>> {
+        let Self { rows, options, .. } = self;
+        rows.check_width(row, self.columns.len())?;
+        let place = |wanted| self.columns.iter().position(|&column| column == wanted);
+        let id = place(Column::Id).map_or((index + 1).to_string(), |place| row.id(place).into());
+        if id.is_empty() {
+            return Err(rows
+                .source
+                .error(row.line, "the id is missing; fill it in or remove the row"));
+        }
+        let coordinate = |axis: usize, what| {
+            let given = self.axes[axis]
+                .filter(|(place, _)| !(self.is_in_degrees && is_missing(row.cell(*place))));
+            given
+                .map(|(place, unit)| rows.number(row, place, what).map(|value| value * unit))
+                .transpose()
+        };
+        let names = if self.is_in_degrees { ["the longitude", "the latitude"] } else { ["x", "y"] };
+        let Some((x, y)) = coordinate(0, names[0])?.zip(coordinate(1, names[1])?) else {
+            return Ok(None);
+        };
+        let agent = place(Column::Agent).map(|place| options.agent(row.cell(place))).transpose();
+        let battery = place(Column::Battery).map(|place| {
+            let unit = if row.cell(place).ends_with('%') { options.capacity } else { self.joules };
+            rows.share(row, place, 1.0, "the battery").map(|amount| amount * unit)
+        });
+        Ok(Some(Mote {
+            id: Label(id),
+            x,
+            y,
+            z: coordinate(2, "z")?,
+            agent: agent.map_err(|message| rows.source.error(row.line, message))?,
+            battery: battery.transpose()?,
+        }))
+    }
 }
