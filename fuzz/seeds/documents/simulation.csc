@@ -1,0 +1,1 @@
+<simconf><simulation><radiomedium>UDGM<transmitting_range>50</transmitting_range></radiomedium><motetype><mote><interface_config>a.Position<pos x="1" y="2"/></interface_config><interface_config>ID<id>1</id></interface_config></mote></motetype><mote><interface_config>a.Position<x>1</x><y>2</y></interface_config></mote></simulation></simconf>
