@@ -1,7 +1,7 @@
 //! The commands and their flags.
 
 use crate::commands::{
-    agent, coordinator, deploy, explain, fault, init, learners, payoffs, run, solve, sweep,
+    agent, coordinator, deploy, explain, fault, init, inspect, learners, payoffs, run, solve, sweep,
 };
 use crate::terminal::quoted;
 use anyhow::Result;
@@ -65,6 +65,8 @@ pub enum Command {
     Reproduce(sweep::Reproduce),
     /// Write the HTML report of a run or a sweep again
     Report { dir: PathBuf },
+    /// Show what is understood from each file that a scenario names, without playing
+    Inspect(inspect::Inspect),
     /// Show a scenario's payoff tables, and what an all-knowing planner would play
     Payoffs(payoffs::Payoffs),
     /// Find a Nash equilibrium of a .nfg or JSON game

@@ -6,6 +6,7 @@
 
 pub mod fault;
 pub mod input;
+pub mod inspection;
 pub mod medium;
 pub mod repeated;
 pub mod run;

@@ -64,3 +64,22 @@ fn explain_agrees_with_the_coordinators_trace() {
 fn completions_know_the_commands() {
     assert_has(&Sandbox::new().run("sinkward completions bash"), "check-learner");
 }
+
+#[test]
+fn inspect_shows_what_was_read_without_playing() {
+    let sandbox = Sandbox::with(
+        r#"agent = [{ name = "a", sink = [0, 0] }, { name = "b", sink = [0, 10] }]
+        field.layout = "motes.csv"
+        radio.range = 50
+        battery.harvest = { file = "sky.csv", panel_cm2 = 1 }"#,
+    );
+    sandbox.write("motes.csv", "id,x,y,agent\r1,40,0,A\r2,120,0,a\r3,80,0,B\r4,40,10,b\r");
+    sandbox.write("sky.csv", "time,GHI\n1 Mar 2024 10:00,100\n1 Mar 2024 11:00,300\n");
+    let found = sandbox.json("sinkward inspect scenario.toml --json");
+    assert_eq!(found["files"][0]["nodes"], 4);
+    assert_eq!(found["files"][1]["mean_irradiance_w_m2"], 200.0);
+    assert_eq!(found["domains"][0]["reach_alone"], 1);
+    assert_eq!(found["domains"][0]["reach_together"], 2);
+    assert!(sandbox.run("sinkward inspect scenario.toml").contains("x 40 to 120 m"));
+    assert!(!sandbox.names_in(".").contains(&"runs".into()));
+}

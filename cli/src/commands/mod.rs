@@ -6,6 +6,7 @@ pub mod deploy;
 pub mod explain;
 pub mod fault;
 pub mod init;
+pub mod inspect;
 pub mod learners;
 pub mod payoffs;
 pub mod run;
@@ -28,6 +29,7 @@ pub fn run(command: Command, registry: &Registry) -> Result<()> {
         Command::Merge { dir, more } => sweep::merge(&dir, &more),
         Command::Reproduce(reproduce) => reproduce.run(registry),
         Command::Report { dir } => sweep::write_report(&dir),
+        Command::Inspect(inspect) => inspect.run(),
         Command::Payoffs(payoffs) => payoffs.run(),
         Command::Solve(solve) => solve.run(),
         Command::Learners(learners) => learners.run(registry),
