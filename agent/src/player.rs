@@ -1,10 +1,10 @@
 //! An agent's side of a round: a state machine from messages to messages, with no I/O.
 
+use crate::batch::BatchedLearner;
 use crate::decision_log::DecisionLog;
 use crate::inbox::{Inbox, OUT_OF_TURN, RemarkReader, Violation};
-use crate::ledger::Ledger;
-use crate::seat::Seat;
-use crate::team::Team;
+use crate::link_layer::LinkLayer;
+use crate::results::OwnResults;
 use crate::{Clock, Heard, Observation, Reason};
 use anyhow::{Result, ensure};
 use sinkward_base::Stream;
@@ -44,9 +44,9 @@ impl Links {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum RoundState {
     Listening,
-    Conferring { exchange: u32 },
+    Negotiating { exchange: u32 },
     Answered,
 }
 
@@ -54,14 +54,14 @@ pub(crate) struct Player {
     pub setting: Setting,
     pub profile: Profile,
     pub seed: u64,
-    pub team: Box<dyn Team>,
-    pub seats: Vec<Seat>,
-    pub ledger: Ledger,
+    pub batch: Box<dyn BatchedLearner>,
+    pub link_layers: Vec<LinkLayer>,
+    pub results: OwnResults,
     pub log: DecisionLog,
     pub program: crate::saved::Started,
     links: Links,
     inbox: Inbox,
-    stage: Stage,
+    state: RoundState,
     round: Round,
     /// The turns in which the learner spoke in the current exchange.
     speaking: Vec<u32>,
@@ -69,7 +69,7 @@ pub(crate) struct Player {
     received: Vec<Option<PeerBody>>,
     heard: Vec<Heard>,
     /// What the link layer noticed in this step, ascending.
-    mishaps: Vec<Mishap>,
+    diagnostics: Vec<RoundDiagnostics>,
 }
 
 impl Player {
@@ -77,26 +77,26 @@ impl Player {
         setting: Setting,
         profile: Profile,
         seed: u64,
-        team: Box<dyn Team>,
+        batch: Box<dyn BatchedLearner>,
         log: DecisionLog,
     ) -> Self {
         Self {
-            seats: vec![Seat::default(); setting.games as usize],
-            ledger: Ledger::new(&setting),
+            link_layers: vec![LinkLayer::default(); setting.games as usize],
+            results: OwnResults::new(&setting),
             inbox: Inbox::new(setting.roles.len()),
             received: vec![None; setting.roles.len()],
             setting,
             profile,
             seed,
-            team,
+            batch,
             log,
             program: None,
             links: Links::default(),
-            stage: Stage::Answered,
+            state: RoundState::Answered,
             round: Round::default(),
             speaking: Vec::new(),
             heard: Vec::new(),
-            mishaps: Vec::new(),
+            diagnostics: Vec::new(),
         }
     }
 
@@ -104,7 +104,7 @@ impl Player {
     pub fn enter_epoch(&mut self, links: Links) {
         self.links = links;
         self.inbox = Inbox::new(self.setting.roles.len());
-        self.stage = Stage::Answered;
+        self.state = RoundState::Answered;
         // No step has this number, so a peer's early message waits for the first round.
         self.round = Round { step: u64::MAX, ..Round::default() };
     }
@@ -118,15 +118,15 @@ impl Player {
     }
 
     pub fn is_between_rounds(&self) -> bool {
-        self.stage == Stage::Answered
+        self.state == RoundState::Answered
     }
 
     /// The set of peers that hold this round up.
     pub fn waiting_for(&self) -> u64 {
-        let needed = match self.stage {
-            Stage::Listening => self.links.sources,
-            Stage::Conferring { .. } => self.links.partners,
-            Stage::Answered => 0,
+        let needed = match self.state {
+            RoundState::Listening => self.links.sources,
+            RoundState::Negotiating { .. } => self.links.partners,
+            RoundState::Answered => 0,
         };
         needed & !self.inbox.filled()
     }
@@ -155,14 +155,16 @@ impl Player {
         );
         let first = self.setting.first_game;
         for briefing in std::mem::take(&mut round.briefings) {
-            self.seats[(round.turns[briefing.turn as usize].game - first) as usize].brief(briefing);
+            self.link_layers[(round.turns[briefing.turn as usize].game - first) as usize]
+                .brief(briefing);
         }
         self.round = round;
-        self.stage = Stage::Listening;
+        self.state = RoundState::Listening;
         if self.links.listeners != 0 {
             let listeners = self.links.listeners;
-            let announce =
-                |turn: &Turn| self.seats[(turn.game - first) as usize].announce(turn, listeners);
+            let announce = |turn: &Turn| {
+                self.link_layers[(turn.game - first) as usize].announce(turn, listeners)
+            };
             let all = self.round.turns.iter().map(announce).collect();
             self.send(listeners, PeerBody::Announcements(all), out);
         }
@@ -200,7 +202,7 @@ impl Player {
     /// After a violation, unlink that peer and call this again.
     pub fn advance(&mut self, out: &mut Vec<Output>) -> Result<Result<Option<Reply>, Violation>> {
         let mut reply = None;
-        while self.stage != Stage::Answered && self.waiting_for() == 0 {
+        while self.state != RoundState::Answered && self.waiting_for() == 0 {
             let next_exchange = match self.take_messages() {
                 Ok(next_exchange) => next_exchange,
                 Err(violation) => return Ok(Err(violation)),
@@ -210,14 +212,14 @@ impl Player {
             } else {
                 self.hear()
             }
-            self.team.think()?;
+            self.batch.think()?;
             if !self.speak(next_exchange, out)? {
                 reply = Some(self.act()?);
-                self.stage = Stage::Answered;
+                self.state = RoundState::Answered;
             }
         }
-        if self.stage == Stage::Answered {
-            self.excuse_itself(out);
+        if self.state == RoundState::Answered {
+            self.end_negotiations(out);
         }
         Ok(Ok(reply))
     }
@@ -225,8 +227,8 @@ impl Player {
     /// Moves the peers' messages of this stage to `received`, and returns the next exchange.
     fn take_messages(&mut self) -> Result<u32, Violation> {
         let step = self.round.step;
-        let (peers, next_exchange) = match self.stage {
-            Stage::Conferring { exchange } => {
+        let (peers, next_exchange) = match self.state {
+            RoundState::Negotiating { exchange } => {
                 self.inbox.check_remarks(self.links.partners, step, exchange)?;
                 (self.links.partners, exchange + 1)
             }
@@ -246,21 +248,21 @@ impl Player {
         let Round { step, turns, verdicts, charges, .. } = &self.round;
         let everyone_else = set_of(0..self.setting.roles.len()) & !(1 << self.setting.me);
         let (mut verdicts, mut charges) = (verdicts.as_slice(), charges.as_slice());
-        self.mishaps.clear();
+        self.diagnostics.clear();
         self.speaking.clear();
         for (index, turn) in (0u32..).zip(turns) {
             let game = (turn.game - self.setting.first_game) as usize;
-            let seat = &mut self.seats[game];
+            let link_layer = &mut self.link_layers[game];
             let own_verdicts;
             (own_verdicts, verdicts) = verdicts
                 .split_at(verdicts.iter().take_while(|verdict| verdict.turn <= index).count());
-            self.ledger.count(game, turn);
-            if turn.status == Status::Wiped && seat.episode.is_some() {
-                self.team.forget(
+            self.results.count(game, turn);
+            if turn.status == Status::Wiped && link_layer.episode.is_some() {
+                self.batch.forget(
                     game,
                     Stream::new(self.seed, &format!("after step {step}"), turn.game.into()),
                 );
-                seat.forget();
+                link_layer.forget();
             }
             if is_crashed(turn) {
                 continue;
@@ -268,9 +270,12 @@ impl Player {
 
             self.heard.clear();
             if self.profile.listens {
-                seat.release(*step, &mut self.heard);
-                let mut mishap =
-                    Mishap { turn: index, late: self.heard.len() as u32, ..Mishap::default() };
+                link_layer.release(*step, &mut self.heard);
+                let mut diagnostic = RoundDiagnostics {
+                    turn: index,
+                    late: self.heard.len() as u32,
+                    ..RoundDiagnostics::default()
+                };
                 for peer in members(everyone_else) {
                     let announcement = match &mut self.received[peer] {
                         Some(PeerBody::Announcements(all)) => all[index as usize].take(),
@@ -281,33 +286,36 @@ impl Player {
                     match announcement.zip(verdict.map_or(Some(0), |verdict| verdict.delay)) {
                         Some((announcement, age)) => {
                             let arrival = Heard { peer, age, overtaken: false, announcement };
-                            seat.admit(*step, arrival, &mut self.heard);
+                            link_layer.admit(*step, arrival, &mut self.heard);
                         }
-                        None => mishap.lost |= 1 << peer,
+                        None => diagnostic.lost |= 1 << peer,
                     }
                 }
-                if mishap.lost != 0 || mishap.late != 0 {
-                    self.mishaps.push(mishap);
+                if diagnostic.lost != 0 || diagnostic.late != 0 {
+                    self.diagnostics.push(diagnostic);
                 }
             }
 
             let is_cut_off = turn.status == Status::CutOff;
-            let sensors =
-                if is_cut_off { 0 } else { seat.drains.len() / seat.payoffs.len().max(1) };
+            let sensors = if is_cut_off {
+                0
+            } else {
+                link_layer.drains.len() / link_layer.payoffs.len().max(1)
+            };
             let partners = if turn.status == Status::Clear { self.links.partners } else { 0 };
             let seen = Observation {
                 clock: clock(*step, turn),
-                new_episode: seat.episode.replace(turn.episode) != Some(turn.episode),
+                new_episode: link_layer.episode.replace(turn.episode) != Some(turn.episode),
                 outcome: turn.outcome,
                 level: (!is_cut_off).then_some(turn.level),
                 heard: &self.heard,
                 partners,
-                payoffs: &seat.payoffs,
-                drains: &seat.drains,
+                payoffs: &link_layer.payoffs,
+                drains: &link_layer.drains,
                 charges: charges.split_off(..sensors).unwrap_or_default(),
-                new_briefing: std::mem::take(&mut seat.new_briefing),
+                new_briefing: std::mem::take(&mut link_layer.new_briefing),
             };
-            self.team.observe(game, &seen);
+            self.batch.observe(game, &seen);
             self.log.saw(turn.game, &seen, &self.setting);
             if partners != 0 {
                 self.speaking.push(index);
@@ -328,7 +336,7 @@ impl Player {
             remarks.clear();
             remarks.extend(readers.iter_mut().map(|reader| reader.seek(turn)));
             let game = self.round.turns[turn as usize].game - self.setting.first_game;
-            self.team.hear(game as usize, &remarks);
+            self.batch.hear(game as usize, &remarks);
         }
     }
 
@@ -341,7 +349,7 @@ impl Player {
         for &turn in &self.speaking {
             let game = self.round.turns[turn as usize].game - self.setting.first_game;
             let before = remarks.bytes.len();
-            self.team.speak(game as usize, &mut remarks.bytes);
+            self.batch.speak(game as usize, &mut remarks.bytes);
             let length = remarks.bytes.len().wrapping_sub(before);
             ensure!(
                 length <= MAX_REMARK_BYTES,
@@ -349,7 +357,7 @@ impl Player {
             );
             if length > 0 {
                 remarks.lengths.push((turn, length as u16));
-                self.seats[game as usize].traffic.count(self.links.partners, length);
+                self.link_layers[game as usize].traffic.count(self.links.partners, length);
             }
         }
         self.speaking.clear();
@@ -362,7 +370,7 @@ impl Player {
             "{name} still negotiates after {MAX_EXCHANGES} exchanges"
         );
         self.send(self.links.partners, PeerBody::Remarks { exchange, remarks }, out);
-        self.stage = Stage::Conferring { exchange };
+        self.state = RoundState::Negotiating { exchange };
         Ok(true)
     }
 
@@ -370,13 +378,13 @@ impl Player {
         let mut reply =
             Reply { epoch: self.round.epoch, step: self.round.step, ..Reply::default() };
         let (name, actions) = (&self.profile.learner, self.setting.role().actions.len());
-        let mut noticed = self.mishaps.iter().peekable();
+        let mut noticed = self.diagnostics.iter().peekable();
         reply.actions.reserve_exact(self.round.turns.len());
         for (index, turn) in (0u32..).zip(&self.round.turns) {
             let game = (turn.game - self.setting.first_game) as usize;
             let mut action = 0;
             if !is_crashed(turn) {
-                let decision = self.team.act(game, &clock(self.round.step, turn));
+                let decision = self.batch.act(game, &clock(self.round.step, turn));
                 action = decision.action;
                 let highest = action.max(decision.claim.unwrap_or(0));
                 ensure!(
@@ -388,25 +396,29 @@ impl Player {
                     decision.note.len() <= MAX_NOTE_BYTES,
                     "{name} wrote a note past the limit of {MAX_NOTE_BYTES} bytes"
                 );
-                let blank = Mishap { turn: index, ..Mishap::default() };
-                let mishap = Mishap {
+                let blank = RoundDiagnostics { turn: index, ..RoundDiagnostics::default() };
+                let diagnostic = RoundDiagnostics {
                     skipped: decision.skipped,
                     negotiation_failed: decision.negotiation_failed,
                     fell_back: matches!(decision.reason, Reason::StaleAgreement | Reason::Fallback),
-                    ..noticed.next_if(|mishap| mishap.turn == index).copied().unwrap_or(blank)
+                    ..noticed
+                        .next_if(|diagnostic| diagnostic.turn == index)
+                        .copied()
+                        .unwrap_or(blank)
                 };
-                if mishap != blank {
-                    reply.mishaps.push(mishap);
+                if diagnostic != blank {
+                    reply.diagnostics.push(diagnostic);
                 }
-                self.log.chose(turn.game, &decision, &self.setting, || self.team.beliefs(game))?;
-                let seat = &mut self.seats[game];
-                (seat.note, seat.claim) = (decision.note, decision.claim.map(|claim| claim as u8));
+                self.log.chose(turn.game, &decision, &self.setting, || self.batch.beliefs(game))?;
+                let link_layer = &mut self.link_layers[game];
+                (link_layer.note, link_layer.claim) =
+                    (decision.note, decision.claim.map(|claim| claim as u8));
             }
             if turn.round == 0 {
-                self.ledger.end_episode(game, turn, self.team.take_error_rate(game));
+                self.results.end_episode(game, turn, self.batch.take_error_rate(game));
             }
             if turn.phase == Phase::Over {
-                reply.traffic.push(self.seats[game].traffic);
+                reply.traffic.push(self.link_layers[game].traffic);
             }
             reply.actions.push(action as u8);
         }
@@ -414,7 +426,7 @@ impl Player {
     }
 
     /// Tells partners that are still negotiating that this agent has no more to say.
-    fn excuse_itself(&mut self, out: &mut Vec<Output>) {
+    fn end_negotiations(&mut self, out: &mut Vec<Output>) {
         for peer in members(self.inbox.filled()) {
             if let Some(PeerBody::Remarks { exchange, remarks }) =
                 self.inbox.pop(peer, self.round.step)

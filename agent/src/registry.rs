@@ -1,7 +1,7 @@
 //! Finding a learner by the name that a settings file gives.
 
+use crate::batch::{BatchedLearner, Native};
 use crate::program::ProgramSource;
-use crate::team::{Native, Team};
 use crate::{About, Context, Learner, learners};
 use anyhow::Result;
 use sinkward_base::problem::{find, within};
@@ -12,7 +12,7 @@ use std::sync::Arc;
 use toml::{Table, Value};
 
 /// A learner with its parameters, ready to be made for a run.
-pub trait Blueprint: Send + Sync {
+pub trait LearnerFactory: Send + Sync {
     fn profile(&self) -> Profile;
     /// Where its code is, unless it is built in.
     fn program(&self) -> Option<ProgramSource> {
@@ -26,13 +26,13 @@ pub trait Blueprint: Send + Sync {
         0.0
     }
 
-    /// A team with one stream for each game.
-    fn team(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn Team>>;
+    /// A batched learner with one stream for each game.
+    fn batch(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn BatchedLearner>>;
 }
 
 struct Params<L: Learner>(L::Params);
 
-impl<L: Learner> Blueprint for Params<L> {
+impl<L: Learner> LearnerFactory for Params<L> {
     fn program(&self) -> Option<ProgramSource> {
         let is_built_in =
             std::any::type_name::<L>().starts_with(concat!(env!("CARGO_CRATE_NAME"), "::"));
@@ -56,13 +56,13 @@ impl<L: Learner> Blueprint for Params<L> {
         })
     }
 
-    fn team(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn Team>> {
+    fn batch(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn BatchedLearner>> {
         Ok(Box::new(Native::new(L::new(&self.0, context)?, streams)))
     }
 }
 
 /// Reads a learner's parameters. Paths in them are relative to the given folder.
-type Prepare = fn(Table, &Path) -> Result<Arc<dyn Blueprint>, Problem>;
+type Prepare = fn(Table, &Path) -> Result<Arc<dyn LearnerFactory>, Problem>;
 
 /// One kind of learner.
 #[derive(Clone)]
@@ -108,25 +108,29 @@ impl Registry {
     }
 
     /// Reads `"kind"` or `{ kind = "kind", … }`, as written in a file in `folder`.
-    pub fn prepare(&self, learner: &Value, folder: &Path) -> Result<Arc<dyn Blueprint>, Problem> {
+    pub fn prepare(
+        &self,
+        learner: &Value,
+        folder: &Path,
+    ) -> Result<Arc<dyn LearnerFactory>, Problem> {
         let mut params = learner.as_table().cloned().unwrap_or_default();
         let kind = params.remove("kind");
         let kind = kind.as_ref().unwrap_or(learner).as_str().ok_or_else(|| {
             Problem::at("", r#"write a name such as "lewis", or { kind = "lewis", epsilon = 1 }"#)
         })?;
         let index = find("", "learner", kind, self.0.iter().map(|entry| entry.about.name))?;
-        let blueprint = (self.0[index].prepare)(params, folder)?;
-        within("levels", blueprint.profile().levels, 2..=u16::MAX)?;
-        Ok(blueprint)
+        let factory = (self.0[index].prepare)(params, folder)?;
+        within("levels", factory.profile().levels, 2..=u16::MAX)?;
+        Ok(factory)
     }
 }
 
 /// Checks that a learner can play the game that `setting` describes.
-pub fn check(blueprint: &dyn Blueprint, setting: &Setting) -> Result<(), Problem> {
-    let profile = blueprint.profile();
+pub fn check(factory: &dyn LearnerFactory, setting: &Setting) -> Result<(), Problem> {
+    let profile = factory.profile();
     if let Some(discount) = profile.discount {
         crate::learners::check_discount(discount)?;
     }
     profile.check(&setting.roles).map_err(|message| Problem::at("", message))?;
-    blueprint.check(&Context::new(setting))
+    factory.check(&Context::new(setting))
 }

@@ -1,11 +1,11 @@
 //! The files in which an agent's state outlives it: checkpoints, and what it has learned.
 
+use crate::batch::BatchedLearner;
 use crate::learner::TableEntry;
-use crate::ledger::Ledger;
+use crate::link_layer::LinkLayer;
 use crate::player::Player;
 use crate::program::{Program, ProgramSource};
-use crate::seat::Seat;
-use crate::team::Team;
+use crate::results::OwnResults;
 use crate::{AgentSettings, Context, Registry, registry};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -41,7 +41,7 @@ impl Owner {
 }
 
 type Checkpoint<'a> =
-    (Owner, u64, Vec<(ByteBuf, Stream)>, std::borrow::Cow<'a, [Seat]>, Ledger, u64);
+    (Owner, u64, Vec<(ByteBuf, Stream)>, std::borrow::Cow<'a, [LinkLayer]>, OwnResults, u64);
 
 /// A learner's own program, and its files when it was started.
 pub(crate) type Started = Option<(ProgramSource, Program)>;
@@ -82,9 +82,9 @@ pub(crate) fn write_checkpoint(
     let previous = checkpoint_ids(storage)?.filter(|&other| other < id).max();
     remove_checkpoints(storage, |other| Some(other) != previous)?;
     player.log.flush(storage, true)?;
-    let (memories, seats) = (player.team.save()?, player.seats.as_slice().into());
+    let (memories, link_layers) = (player.batch.save()?, player.link_layers.as_slice().into());
     let checkpoint: Checkpoint =
-        (owner.clone(), id, memories, seats, player.ledger.clone(), player.log.length);
+        (owner.clone(), id, memories, link_layers, player.results.clone(), player.log.length);
     storage.write(
         &checkpoint_name(id),
         &CHECKPOINT.seal(&(checkpoint, player.program.as_ref().map(|(_, program)| program)))?,
@@ -111,7 +111,7 @@ pub(crate) fn resume(
         _ => decode(body),
     };
     let checkpoint = storage.open(&checkpoint_name(id), &CHECKPOINT, read)?;
-    let ((writer, written_id, memories, seats, ledger, log_length), program) = checkpoint
+    let ((writer, written_id, memories, link_layers, results, log_length), program) = checkpoint
         .ok_or_else(|| {
             bad_input!(
                 "{file} is missing, and the run resumes from it; restore it, or start a new run"
@@ -139,15 +139,19 @@ pub(crate) fn resume(
     }
     let setting = &player.setting;
     let (counts, table) = (setting.action_counts(), table_size(&setting.roles).unwrap_or(0));
-    let fits = |seat: &Seat| seat.fits(&counts, setting.me(), table);
-    if seats.len() != player.seats.len() || !seats.iter().all(fits) || !ledger.fits(setting) {
+    let fits = |link_layer: &LinkLayer| link_layer.fits(&counts, setting.me(), table);
+    if link_layers.len() != player.link_layers.len()
+        || !link_layers.iter().all(fits)
+        || !results.fits(setting)
+    {
         return Err(bad_input!("{file} was written for another scenario"));
     }
     player
-        .team
+        .batch
         .restore(memories)
         .map_err(|error| bad_input!("cannot resume from {file}: {error:#}"))?;
-    (player.seats, player.ledger, player.log.length) = (seats.into_owned(), ledger, log_length);
+    (player.link_layers, player.results, player.log.length) =
+        (link_layers.into_owned(), results, log_length);
     Ok(())
 }
 
@@ -161,10 +165,10 @@ pub(crate) fn write_results(
         profile: player.profile.clone(),
         learner_text: settings.learner_text.clone(),
         setting: player.setting.clone(),
-        memories: player.team.save()?.into_iter().map(|(memory, _)| memory).collect(),
+        memories: player.batch.save()?.into_iter().map(|(memory, _)| memory).collect(),
     };
     storage.write(LEARNED_FILE, &LEARNED.seal(&learned)?)?;
-    player.ledger.write(&player.setting, storage)
+    player.results.write(&player.setting, storage)
 }
 
 /// A learner's memory of each game of a finished run.
@@ -237,23 +241,24 @@ impl Learned {
         let learner =
             learner.and_then(|learner| registry::check(&*learner, &setting).map(|()| learner));
         let streams = vec![Stream::new(0, "", 0)];
-        let mut team = learner
+        let mut batch = learner
             .map_err(|problem| bad_input!("{problem}"))?
-            .team(&Context::new(&setting), streams.clone())?;
-        self.teach(&mut *team, &setting, streams)?;
-        team.table(0)
+            .batch(&Context::new(&setting), streams.clone())?;
+        self.load_into(&mut *batch, &setting, streams)?;
+        batch.table(0)
     }
 
     /// Gives game `k` the memory of the stored game `k`, going round again if there are fewer.
-    pub fn teach(
+    pub fn load_into(
         &self,
-        team: &mut dyn Team,
+        batch: &mut dyn BatchedLearner,
         setting: &Setting,
         streams: Vec<Stream>,
     ) -> Result<()> {
         let memories =
             self.memories.iter().cycle().skip(setting.first_game as usize % self.memories.len());
-        team.restore(memories.cloned().zip(streams).collect())
+        batch
+            .restore(memories.cloned().zip(streams).collect())
             .map_err(|error| bad_input!("cannot start from the learned state: {error:#}"))
     }
 }

@@ -4,7 +4,7 @@ use crate::Context;
 use crate::decision_log::DecisionLog;
 use crate::inbox::Violation;
 use crate::player::{Links, Output, Player};
-use crate::registry::{self, Blueprint};
+use crate::registry::{self, LearnerFactory};
 use crate::saved::{self, Learned, Owner};
 use anyhow::{Result, ensure};
 use sinkward_base::storage::Storage;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub struct AgentSettings {
     pub name: String,
-    pub learner: Arc<dyn Blueprint>,
+    pub learner: Arc<dyn LearnerFactory>,
     /// The learner's settings as written, by which a checkpoint knows that it still applies.
     pub learner_text: String,
     pub seed: u64,
@@ -271,14 +271,14 @@ impl Agent {
         let games = setting.first_game..setting.first_game + setting.games;
         let streams: Vec<_> =
             games.map(|game| Stream::new(*seed, "learner", game.into())).collect();
-        let mut team = learner
-            .team(&Context { setting: &setting, frozen: *frozen, trace }, streams.clone())?;
+        let mut batch = learner
+            .batch(&Context { setting: &setting, frozen: *frozen, trace }, streams.clone())?;
         if let Some(learned) = start_from {
             learned.check(&learner.profile(), &setting)?;
-            learned.teach(&mut *team, &setting, streams)?;
+            learned.load_into(&mut *batch, &setting, streams)?;
         }
         let mut player =
-            Player::new(setting, learner.profile(), *seed, team, DecisionLog::new(trace.clone()));
+            Player::new(setting, learner.profile(), *seed, batch, DecisionLog::new(trace.clone()));
         player.program = learner.program().map(|source| (source.clone(), source.read()));
         Ok(player)
     }

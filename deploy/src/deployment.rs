@@ -1,10 +1,10 @@
 //! A deployment: a folder for each party, and the authority that certifies them.
 
-use crate::LineUp;
+use crate::RunSetup;
 use crate::agent_file::AgentFile;
 use crate::authority::{self, Authority, read_pem, valid_for};
-use crate::line_up::command_of;
 use crate::party::*;
+use crate::setup::command_of;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use sinkward_base::document::Document;
@@ -99,7 +99,7 @@ pub fn draw_secret_seed(scenario: &mut Document) -> Result<Option<u64>> {
 }
 
 /// Writes a deployment into `out`, which must hold nothing. Returns the parties' folders.
-pub fn init(line_up: &LineUp, coordinator: &str, out: &Path, days: u32) -> Result<Vec<PathBuf>> {
+pub fn init(setup: &RunSetup, coordinator: &str, out: &Path, days: u32) -> Result<Vec<PathBuf>> {
     check_address("--coordinator", coordinator).map_err(|problem| bad_input!("{problem}"))?;
     if !files::is_vacant(out) {
         return Err(bad_input!(
@@ -107,7 +107,7 @@ pub fn init(line_up: &LineUp, coordinator: &str, out: &Path, days: u32) -> Resul
             out.display()
         ));
     }
-    let (plan, authority) = (&line_up.plan, Authority::generate()?);
+    let (plan, authority) = (&setup.plan, Authority::generate()?);
     authority.write(&out.join("authority"))?;
     let mut folders = Vec::new();
     let mut folder_for = |party: Party| -> Result<PathBuf> {

@@ -28,7 +28,7 @@ pub const CHILD_COMMAND: &str = "child";
 
 /// What a child is told.
 #[derive(Serialize, Deserialize)]
-struct Orders {
+struct ChildSettings {
     /// An agent.toml, whose paths are relative to the run's folder.
     settings: String,
     run_folder: PathBuf,
@@ -60,7 +60,7 @@ pub fn launch(
             patience: Duration::from_secs(365 * 86_400),
             ..AgentFile::of(&plan, agent, &address)
         })?;
-        let orders = Orders {
+        let orders = ChildSettings {
             settings,
             run_folder: run_folder.into(),
             credentials: issue(Party::Agent(name.into()))?,
@@ -159,7 +159,7 @@ impl Drop for Child {
 pub fn run_child(registry: &Registry) -> Result<()> {
     let mut line = String::new();
     std::io::stdin().lock().read_line(&mut line)?;
-    let Orders { settings, run_folder, credentials } =
+    let ChildSettings { settings, run_folder, credentials } =
         serde_json::from_str(&line).context("only `sinkward run` starts this")?;
     std::thread::spawn(|| {
         _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());

@@ -9,11 +9,11 @@ pub mod deployment;
 pub mod doctor;
 mod kubernetes;
 pub mod launcher;
-mod line_up;
 pub mod operator;
 pub mod party;
+mod setup;
 
 pub use compose::write_compose;
 pub use containers::ContainerOptions;
 pub use kubernetes::write_kubernetes;
-pub use line_up::{LineUp, follow_move};
+pub use setup::{RunSetup, follow_move};

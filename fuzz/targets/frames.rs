@@ -5,22 +5,22 @@ use sinkward_agent::{Agent, Registry};
 use sinkward_base::storage::Discard;
 use sinkward_coordinator::run::{Member, Output};
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use sinkward_protocol::net::Greeting;
 use sinkward_protocol::{Command, ToAgent, ToCoordinator, frame};
 use std::sync::LazyLock;
 
-static LINE_UPS: LazyLock<[LineUp; 3]> = LazyLock::new(|| {
+static SETUPS: LazyLock<[RunSetup; 3]> = LazyLock::new(|| {
     ["pareto-q", "pact", "markov-search"].map(|learner| {
         let agent = format!("{{ sensors = [[19, 9], [15, 9]], learner = '{learner}' }}");
-        LineUp::parse(&format!("agent = [{agent}, {agent}]"), &Registry::default()).unwrap()
+        RunSetup::parse(&format!("agent = [{agent}, {agent}]"), &Registry::default()).unwrap()
     })
 });
 
 libfuzzer_sys::fuzz_target!(|input: (u8, Vec<&[u8]>)| {
-    let line_up = &LINE_UPS[usize::from(input.0) % 3];
-    let mut agent = Agent::new(line_up.agents[0].clone(), Box::new(|_| Ok(Box::new(Discard))));
-    let world = World::new(line_up.plan.clone(), 0..1).unwrap();
+    let setup = &SETUPS[usize::from(input.0) % 3];
+    let mut agent = Agent::new(setup.agents[0].clone(), Box::new(|_| Ok(Box::new(Discard))));
+    let world = World::new(setup.plan.clone(), 0..1).unwrap();
     let (mut coordinator, mut sent) = (Coordinator::new(world, None, 0).unwrap(), Vec::new());
     for index in 0..2 {
         let member = Member { profile: agent.profile(), address: String::new() };

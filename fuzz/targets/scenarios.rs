@@ -2,16 +2,16 @@
 #![no_main]
 
 use sinkward_agent::Registry;
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if text.contains(['/', '\\']) || text.contains("exec") {
         return;
     }
     let short = format!("max_rounds = 6\n{}", text.replace("max_rounds", "#"));
-    let Ok(line_up) = LineUp::parse(&short, &Registry::default()) else { return };
-    let sensors = line_up.plan.site().map_or(0, |site| site.sensor_count());
-    if sensors <= 100 && line_up.plan.scenario.episodes <= 30 {
-        _ = sinkward_lab::local::play(&line_up, 0..1).map(|mut world| world.results());
+    let Ok(setup) = RunSetup::parse(&short, &Registry::default()) else { return };
+    let sensors = setup.plan.site().map_or(0, |site| site.sensor_count());
+    if sensors <= 100 && setup.plan.scenario.episodes <= 30 {
+        _ = sinkward_lab::local::play(&setup, 0..1).map(|mut world| world.results());
     }
 });

@@ -1,13 +1,13 @@
 //! The test that every learner must pass, built in or a user's: `sinkward check-learner`.
 
-use crate::local::{Table, play};
+use crate::local::{LocalAgents, play};
 use anyhow::{Context, Result, ensure};
 use sinkward_agent::Registry;
 use sinkward_base::document::Document;
 use sinkward_base::storage::Memory;
 use sinkward_coordinator::run::{Archive, Summary};
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use std::path::Path;
 use toml::Value;
 
@@ -50,10 +50,10 @@ impl Candidate<'_> {
         let games = [FORWARDING, WBAN, POWER_CONTROL];
         let playable: Vec<_> = games
             .into_iter()
-            .filter(|game| self.line_up(game, "", [&self.learner, &"random".into()]).is_ok())
+            .filter(|game| self.setup(game, "", [&self.learner, &"random".into()]).is_ok())
             .collect();
         let Some(&game) = playable.first() else {
-            return self.line_up(FORWARDING, "", [&self.learner; 2]).map(|_| false);
+            return self.setup(FORWARDING, "", [&self.learner; 2]).map(|_| false);
         };
         let mut has_passed = true;
         let mut check = |subject: &str, finding: Result<String>| {
@@ -70,26 +70,26 @@ impl Candidate<'_> {
         Ok(has_passed)
     }
 
-    fn line_up(&self, game: &str, keys: &str, learners: [&Value; 2]) -> Result<LineUp> {
+    fn setup(&self, game: &str, keys: &str, learners: [&Value; 2]) -> Result<RunSetup> {
         let text =
             format!("games = 3\nepisodes = 3\nrecovery.checkpoint_rounds = 7\n{keys}\n{game}");
         let mut document = Document::parse(&self.folder.join("check-learner"), &text)?;
         for (agent, learner) in learners.into_iter().enumerate() {
             document.set(&format!("agent.{agent}.learner"), learner.clone(), "the learner")?;
         }
-        LineUp::new(&document, self.registry)
+        RunSetup::new(&document, self.registry)
     }
 
     /// Against itself, so that its notes and negotiation are used, and against chance.
-    fn matches(&self, game: &str, keys: &str) -> Result<[LineUp; 2]> {
-        let itself = self.line_up(game, keys, [&self.learner; 2])?;
-        Ok([itself, self.line_up(game, keys, [&self.learner, &"random".into()])?])
+    fn matches(&self, game: &str, keys: &str) -> Result<[RunSetup; 2]> {
+        let itself = self.setup(game, keys, [&self.learner; 2])?;
+        Ok([itself, self.setup(game, keys, [&self.learner, &"random".into()])?])
     }
 
     fn repeats_itself(&self, game: &str) -> Result<String> {
         let mut rounds = 0;
-        for line_up in self.matches(game, "")? {
-            let (first, second) = (play(&line_up, 0..3)?, play(&line_up, 0..3)?);
+        for setup in self.matches(game, "")? {
+            let (first, second) = (play(&setup, 0..3)?, play(&setup, 0..3)?);
             ensure!(
                 first.digest() == second.digest(),
                 "two runs differ; draw only from the seed or the draws that it is given"
@@ -101,10 +101,10 @@ impl Candidate<'_> {
 
     fn resumes(&self, game: &str, faults: &str) -> Result<String> {
         let mut restarts = 0;
-        for line_up in self.matches(game, faults)? {
-            let (digest, count) = play_with_restarts(&line_up)?;
+        for setup in self.matches(game, faults)? {
+            let (digest, count) = play_with_restarts(&setup)?;
             ensure!(
-                digest == play(&line_up, 0..3)?.digest(),
+                digest == play(&setup, 0..3)?.digest(),
                 "it plays differently after a restart; save all that it knows, its random state included"
             );
             restarts += count;
@@ -114,8 +114,8 @@ impl Candidate<'_> {
     }
 
     fn keeps_games_apart(&self, game: &str) -> Result<String> {
-        let [line_up, _] = self.matches(game, "")?;
-        let is_alike = play(&line_up, 0..3)?.results()[1] == play(&line_up, 1..2)?.results()[0];
+        let [setup, _] = self.matches(game, "")?;
+        let is_alike = play(&setup, 0..3)?.results()[1] == play(&setup, 1..2)?.results()[0];
         Ok(if is_alike {
             "a game is the same alone as among others"
         } else {
@@ -135,11 +135,10 @@ impl Candidate<'_> {
             let seatings = games.iter().flat_map(|game| {
                 [(game, [&self.learner, &other]), (game, [&other, &self.learner])]
             });
-            for line_up in seatings
-                .filter_map(|(game, learners)| self.line_up(game, "", learners).ok())
-                .take(2)
+            for setup in
+                seatings.filter_map(|(game, learners)| self.setup(game, "", learners).ok()).take(2)
             {
-                play(&line_up, 0..2).with_context(|| format!("against {name}"))?;
+                play(&setup, 0..2).with_context(|| format!("against {name}"))?;
                 matches += 1;
             }
         }
@@ -148,9 +147,9 @@ impl Candidate<'_> {
 }
 
 /// Plays with every agent replaced by a new one now and then. Returns the digest, and how often.
-fn play_with_restarts(line_up: &LineUp) -> Result<(String, u32)> {
+fn play_with_restarts(setup: &RunSetup) -> Result<(String, u32)> {
     let (plan, disks): (_, Vec<_>) =
-        (&line_up.plan, line_up.agents.iter().map(|_| Memory::default()).collect());
+        (&setup.plan, setup.agents.iter().map(|_| Memory::default()).collect());
     let archive =
         Archive::create(Box::new(Memory::default()), Summary::new(plan, 0, String::new()))?;
     let mut coordinator =
@@ -158,7 +157,7 @@ fn play_with_restarts(line_up: &LineUp) -> Result<(String, u32)> {
     let (mut restarts, mut out) = (0, Vec::new());
     loop {
         let disks = disks.clone();
-        let mut table = Table::new(&line_up.agents, move |agent| Ok(disks[agent].clone()));
+        let mut table = LocalAgents::new(&setup.agents, move |agent| Ok(disks[agent].clone()));
         table.join(&mut coordinator, &mut out)?;
         while coordinator.world.step() < 11 << restarts.min(32) {
             table.deliver(&mut out, |_, _| {})?;
@@ -169,7 +168,7 @@ fn play_with_restarts(line_up: &LineUp) -> Result<(String, u32)> {
         }
         out.clear();
         tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), || {
-            (0..line_up.agents.len())
+            (0..setup.agents.len())
                 .try_for_each(|agent| coordinator.lose(agent, "restarted", &mut out))
         })?;
         restarts += 1;

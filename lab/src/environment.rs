@@ -3,24 +3,24 @@
 //! The caller's agents are real agents with a stand-in for a learner, so they hear their peers
 //! through the same links and faults. Their replies are held back until the caller has chosen.
 
-use crate::local::Table;
+use crate::local::LocalAgents;
 use anyhow::{Context as _, Result, ensure};
 use serde_bytes::ByteBuf;
-use sinkward_agent::registry::Blueprint;
-use sinkward_agent::team::Team;
+use sinkward_agent::batch::BatchedLearner;
+use sinkward_agent::registry::LearnerFactory;
 use sinkward_agent::{Clock, Context, Decision, Observation, Registry};
 use sinkward_base::document::Document;
 use sinkward_base::problem::find;
 use sinkward_base::{Problem, Stream, bad_input};
 use sinkward_coordinator::run::Output;
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use sinkward_protocol::{MAX_GAMES, Outcome, Phase, Profile, Role, ToAgent, ToCoordinator};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// What one agent knows after a round. Anything that did not reach it is none.
 #[derive(Clone, Default)]
-pub struct Sight {
+pub struct AgentObservation {
     pub outcome: Option<Outcome>,
     /// By agent, itself included: the action, the battery level, and how many rounds late they are.
     pub news: Vec<Option<(Option<u8>, u16, u16)>>,
@@ -34,13 +34,13 @@ pub enum Ending {
 }
 
 #[derive(Clone)]
-struct StandIn {
+struct ExternalLearner {
     me: usize,
     agents: usize,
-    sight: Arc<Mutex<Sight>>,
+    observation: Arc<Mutex<AgentObservation>>,
 }
 
-impl Blueprint for StandIn {
+impl LearnerFactory for ExternalLearner {
     fn profile(&self) -> Profile {
         Profile { learner: "external".into(), listens: true, ..Profile::default() }
     }
@@ -49,12 +49,12 @@ impl Blueprint for StandIn {
         Ok(())
     }
 
-    fn team(&self, _: &Context, _: Vec<Stream>) -> Result<Box<dyn Team>> {
+    fn batch(&self, _: &Context, _: Vec<Stream>) -> Result<Box<dyn BatchedLearner>> {
         Ok(Box::new(self.clone()))
     }
 }
 
-impl Team for StandIn {
+impl BatchedLearner for ExternalLearner {
     fn observe(&mut self, _: usize, seen: &Observation) {
         let mut news = vec![None; self.agents];
         news[self.me] = seen.level.map(|level| (seen.outcome.map(|own| own.action), level, 0));
@@ -62,8 +62,8 @@ impl Team for StandIn {
             news[heard.peer] =
                 Some((heard.announcement.action, heard.announcement.level, heard.age));
         }
-        *self.sight.lock().unwrap_or_else(PoisonError::into_inner) =
-            Sight { outcome: seen.outcome, news };
+        *self.observation.lock().unwrap_or_else(PoisonError::into_inner) =
+            AgentObservation { outcome: seen.outcome, news };
     }
 
     fn act(&mut self, _: usize, _: &Clock) -> Decision {
@@ -81,7 +81,7 @@ impl Team for StandIn {
 
 struct Game {
     coordinator: Coordinator,
-    table: Table,
+    table: LocalAgents,
     out: Vec<Output>,
     /// The round about to be played, and its phase.
     round: u32,
@@ -105,57 +105,60 @@ impl Game {
 
 pub struct Environment {
     document: Document,
-    line_up: LineUp,
-    stand_ins: Vec<StandIn>,
+    setup: RunSetup,
+    externals: Vec<ExternalLearner>,
     next_game: u32,
     game: Option<Game>,
     /// By the caller's agents.
-    sights: Vec<Sight>,
+    observations: Vec<AgentObservation>,
     is_running: bool,
 }
 
 impl Environment {
     /// The caller plays the agents in `names`, or all. The others keep the scenario's learners.
     pub fn new(document: Document, names: Option<&[String]>) -> Result<Self> {
-        let line_up = LineUp::in_batches(&document, &Registry::default(), 1)?;
-        let agents = line_up.plan.roles.len();
-        let all: Vec<String> = line_up.plan.names().map(String::from).collect();
-        let mut stand_ins: Vec<StandIn> = Vec::new();
+        let setup = RunSetup::in_batches(&document, &Registry::default(), 1)?;
+        let agents = setup.plan.roles.len();
+        let all: Vec<String> = setup.plan.names().map(String::from).collect();
+        let mut externals: Vec<ExternalLearner> = Vec::new();
         for name in names.unwrap_or(&all) {
             let me =
                 find("agents", "agent", name, &all).map_err(|problem| bad_input!("{problem}"))?;
-            if stand_ins.iter().any(|other| other.me == me) {
+            if externals.iter().any(|other| other.me == me) {
                 return Err(bad_input!("agents: {name:?} is named twice; name each once"));
             }
-            stand_ins.push(StandIn { me, agents, sight: Arc::default() });
+            externals.push(ExternalLearner { me, agents, observation: Arc::default() });
         }
-        if stand_ins.is_empty() {
+        if externals.is_empty() {
             return Err(bad_input!("agents: name at least one"));
         }
         Ok(Self {
             document,
-            line_up,
-            stand_ins,
+            setup,
+            externals,
             next_game: 0,
             game: None,
-            sights: Vec::new(),
+            observations: Vec::new(),
             is_running: false,
         })
     }
 
     /// The places of the caller's agents among all.
-    pub fn seats(&self) -> impl Iterator<Item = usize> {
-        self.stand_ins.iter().map(|stand_in| stand_in.me)
+    pub fn agents(&self) -> impl Iterator<Item = usize> {
+        self.externals.iter().map(|external| external.me)
     }
 
     /// Every agent's role, and the number of levels that it tells its battery in.
     pub fn roles(&self) -> impl Iterator<Item = (&Role, u16)> {
-        self.line_up.plan.roles.iter().enumerate().map(|(agent, role)| {
-            let stand_in = self.stand_ins.iter().find(|stand_in| stand_in.me == agent);
+        self.setup.plan.roles.iter().enumerate().map(|(agent, role)| {
+            let external = self.externals.iter().find(|external| external.me == agent);
             (
                 role,
-                stand_in
-                    .map_or_else(|| self.line_up.agents[agent].learner.profile(), StandIn::profile)
+                external
+                    .map_or_else(
+                        || self.setup.agents[agent].learner.profile(),
+                        ExternalLearner::profile,
+                    )
                     .levels,
             )
         })
@@ -163,33 +166,34 @@ impl Environment {
 
     /// Begins the game's next episode if one has just ended, and else the next game. With a seed,
     /// it begins the first game of that seed.
-    pub fn reset(&mut self, seed: Option<u64>) -> Result<Vec<Sight>> {
+    pub fn reset(&mut self, seed: Option<u64>) -> Result<Vec<AgentObservation>> {
         if let Some(seed) = seed {
             let mut document = self.document.clone();
             document.set_from_argument(&format!("seed={seed}"))?;
-            self.line_up = LineUp::in_batches(&document, &Registry::default(), 1)?;
+            self.setup = RunSetup::in_batches(&document, &Registry::default(), 1)?;
             (self.next_game, self.game) = (0, None);
         }
         if self.is_running || self.game.as_ref().is_none_or(|game| game.phase == Phase::Over) {
             self.begin_game()?;
         }
         self.is_running = true;
-        for sight in &mut self.sights {
-            sight.outcome = None;
-            sight.news.iter_mut().flatten().for_each(|(action, ..)| *action = None);
+        for observation in &mut self.observations {
+            observation.outcome = None;
+            observation.news.iter_mut().flatten().for_each(|(action, ..)| *action = None);
         }
-        Ok(self.sights.clone())
+        Ok(self.observations.clone())
     }
 
     fn begin_game(&mut self) -> Result<()> {
-        let mut settings = self.line_up.agents.clone();
-        for stand_in in &self.stand_ins {
-            (settings[stand_in.me].learner, settings[stand_in.me].start_from) =
-                (Arc::new(stand_in.clone()), None);
+        let mut settings = self.setup.agents.clone();
+        for external in &self.externals {
+            (settings[external.me].learner, settings[external.me].start_from) =
+                (Arc::new(external.clone()), None);
         }
-        let world = World::new(self.line_up.plan.clone(), self.next_game..self.next_game + 1)?;
+        let world = World::new(self.setup.plan.clone(), self.next_game..self.next_game + 1)?;
         self.next_game = (self.next_game + 1) % MAX_GAMES;
-        let (coordinator, table) = (Coordinator::new(world, None, 0)?, Table::forgetful(&settings));
+        let (coordinator, table) =
+            (Coordinator::new(world, None, 0)?, LocalAgents::without_storage(&settings));
         let game = self.game.insert(Game {
             coordinator,
             table,
@@ -200,31 +204,32 @@ impl Environment {
         game.table.join(&mut game.coordinator, &mut game.out)?;
         game.deliver()?;
         game.advance()?;
-        self.take_sights();
+        self.take_observations();
         Ok(())
     }
 
     /// A crashed agent observes nothing, so its sight stays blank.
-    fn take_sights(&mut self) {
-        let take = |stand_in: &StandIn| {
-            let blank = Sight { outcome: None, news: vec![None; stand_in.agents] };
-            let sight =
-                std::mem::take(&mut *stand_in.sight.lock().unwrap_or_else(PoisonError::into_inner));
-            if sight.news.is_empty() { blank } else { sight }
+    fn take_observations(&mut self) {
+        let take = |external: &ExternalLearner| {
+            let blank = AgentObservation { outcome: None, news: vec![None; external.agents] };
+            let observation = std::mem::take(
+                &mut *external.observation.lock().unwrap_or_else(PoisonError::into_inner),
+            );
+            if observation.news.is_empty() { blank } else { observation }
         };
-        self.sights = self.stand_ins.iter().map(take).collect();
+        self.observations = self.externals.iter().map(take).collect();
     }
 
     /// Plays a round, with an action for each of the caller's agents.
-    pub fn step(&mut self, actions: &[usize]) -> Result<(Vec<Sight>, Option<Ending>)> {
+    pub fn step(&mut self, actions: &[usize]) -> Result<(Vec<AgentObservation>, Option<Ending>)> {
         let game = self
             .game
             .as_mut()
             .filter(|_| self.is_running)
             .context("no episode is running; call reset")?;
-        ensure!(actions.len() == self.stand_ins.len(), "give one action for each agent");
-        for (StandIn { me, .. }, &action) in self.stand_ins.iter().zip(actions) {
-            let Role { name, actions, .. } = &self.line_up.plan.roles[*me];
+        ensure!(actions.len() == self.externals.len(), "give one action for each agent");
+        for (ExternalLearner { me, .. }, &action) in self.externals.iter().zip(actions) {
+            let Role { name, actions, .. } = &self.setup.plan.roles[*me];
             if action >= actions.len() {
                 return Err(bad_input!(
                     "{name:?} chose action {action}; its actions are 0 to {}",
@@ -242,17 +247,19 @@ impl Environment {
         let is_last = world.was_capped(world.games().start);
         let ending =
             (game.round == 0).then_some(if is_last { Ending::OutOfRounds } else { Ending::Died });
-        let before = std::mem::take(&mut self.sights);
-        self.take_sights();
+        let before = std::mem::take(&mut self.observations);
+        self.take_observations();
         self.is_running = ending.is_none();
-        let mut sights = self.sights.clone();
+        let mut observations = self.observations.clone();
         // The levels just told are the next episode's, so an ending repeats the last of this one.
-        for (sight, before) in sights.iter_mut().zip(before).filter(|_| ending.is_some()) {
-            for (now, before) in sight.news.iter_mut().zip(before.news) {
+        for (observation, before) in
+            observations.iter_mut().zip(before).filter(|_| ending.is_some())
+        {
+            for (now, before) in observation.news.iter_mut().zip(before.news) {
                 *now =
                     now.zip(before).map(|((action, _, age), (_, level, _))| (action, level, age));
             }
         }
-        Ok((sights, ending))
+        Ok((observations, ending))
     }
 }

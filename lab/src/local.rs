@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, bail};
 use sinkward_agent::{Agent, AgentSettings, Output as FromAgent};
 use sinkward_base::storage::{Discard, Storage};
-use sinkward_coordinator::run::{Conductor, Controls, Member, Output};
+use sinkward_coordinator::run::{Controls, Member, Output, RunSupervisor};
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use sinkward_deploy::launcher::{agent_folder, take_when_free};
 use sinkward_protocol::{Party, ToAgent, ToCoordinator, ToPeer, members};
 use std::collections::VecDeque;
@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 const TICK: Duration = Duration::from_millis(50);
 
 /// All the agents of a run, with links between them that never fail.
-pub struct Table {
+pub struct LocalAgents {
     agents: Vec<Agent>,
     /// What the agents have said to the coordinator, and it has not yet been told.
     pub answers: Vec<(usize, ToCoordinator)>,
@@ -26,7 +26,7 @@ pub struct Table {
     out: Vec<FromAgent>,
 }
 
-impl Table {
+impl LocalAgents {
     /// Agents that keep their files in `storage(agent)`.
     pub fn new<S: Storage + 'static>(
         settings: &[AgentSettings],
@@ -45,7 +45,7 @@ impl Table {
     }
 
     /// Agents that write nothing.
-    pub fn forgetful(settings: &[AgentSettings]) -> Self {
+    pub fn without_storage(settings: &[AgentSettings]) -> Self {
         Self::new(settings, |_| Ok(Discard))
     }
 
@@ -62,7 +62,7 @@ impl Table {
     }
 
     /// Delivers the coordinator's messages, and all that follow between agents, which `tap` sees
-    /// with their receiver. The agents' answers are then in [`Table::answers`].
+    /// with their receiver. The agents' answers are then in [`LocalAgents::answers`].
     #[inline]
     pub fn deliver(
         &mut self,
@@ -127,16 +127,16 @@ impl Table {
 }
 
 /// Plays some of a scenario's games to their end, writing nothing.
-pub fn play(line_up: &LineUp, games: Range<u32>) -> Result<World> {
+pub fn play(setup: &RunSetup, games: Range<u32>) -> Result<World> {
     play_with(
-        Table::forgetful(&line_up.agents),
-        World::new(line_up.plan.clone(), games)?,
+        LocalAgents::without_storage(&setup.agents),
+        World::new(setup.plan.clone(), games)?,
         &AtomicBool::new(false),
     )
 }
 
 /// Plays a world to its end with the agents of `table`, unless `stop` is set first.
-pub fn play_with(mut table: Table, world: World, stop: &AtomicBool) -> Result<World> {
+pub fn play_with(mut table: LocalAgents, world: World, stop: &AtomicBool) -> Result<World> {
     let (mut coordinator, mut out) = (Coordinator::new(world, None, 0)?, Vec::new());
     table.join(&mut coordinator, &mut out)?;
     while !coordinator.has_ended() {
@@ -158,9 +158,9 @@ pub fn run(
 ) -> Result<Coordinator> {
     let folders: Vec<_> =
         agents.iter().map(|agent| agent_folder(run_folder, &agent.name)).collect();
-    let mut table = Table::new(agents, move |agent| take_when_free(&folders[agent]));
-    let mut conductor = Conductor::new(coordinator, controls)?;
-    table.join(&mut conductor.coordinator, &mut conductor.out)?;
+    let mut table = LocalAgents::new(agents, move |agent| take_when_free(&folders[agent]));
+    let mut supervisor = RunSupervisor::new(coordinator, controls)?;
+    table.join(&mut supervisor.coordinator, &mut supervisor.out)?;
 
     // A flag costs a round less than reading the clock would.
     let (is_tick_due, (running, has_ended)) = (&AtomicBool::new(false), channel::<()>());
@@ -171,20 +171,21 @@ pub fn run(
                 is_tick_due.store(true, Ordering::Relaxed);
             }
         });
-        while !(conductor.coordinator.is_done() && conductor.out.is_empty()) {
-            if conductor.out.is_empty() {
-                let until_next_round =
-                    conductor.next_round().map(|due| due.saturating_duration_since(Instant::now()));
+        while !(supervisor.coordinator.is_done() && supervisor.out.is_empty()) {
+            if supervisor.out.is_empty() {
+                let until_next_round = supervisor
+                    .next_round()
+                    .map(|due| due.saturating_duration_since(Instant::now()));
                 std::thread::sleep(until_next_round.unwrap_or(TICK).min(TICK / 5));
             }
-            table.deliver(&mut conductor.out, |_, _| {})?;
-            table.answer(&mut conductor.coordinator, &mut conductor.out)?;
-            conductor.follow()?;
+            table.deliver(&mut supervisor.out, |_, _| {})?;
+            table.answer(&mut supervisor.coordinator, &mut supervisor.out)?;
+            supervisor.follow()?;
             if is_tick_due.load(Ordering::Relaxed) {
                 is_tick_due.store(false, Ordering::Relaxed);
-                conductor.tick(&|_| None)?;
+                supervisor.tick(&|_| None)?;
             }
         }
-        Ok(conductor.coordinator)
+        Ok(supervisor.coordinator)
     })
 }

@@ -10,7 +10,7 @@ use sinkward_agent::Registry;
 use sinkward_base::curve::Moments;
 use sinkward_base::document::Document;
 use sinkward_base::{bad_input, files, sheet};
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use std::path::{Path, PathBuf};
 
 /// The part of the LEWIS paper that is arithmetic and one small simulation, not a sweep.
@@ -139,7 +139,7 @@ pub fn matching_pennies(discount: f64, games: u32, rounds: u32, seed: u64) -> Re
         "seed = {seed}\ngames = {games}\nmax_rounds = {rounds}\ngame = {game}\nagent = [{agent}, {agent}]"
     );
     let results =
-        local::play(&LineUp::parse(&scenario, &Registry::default())?, 0..games)?.results();
+        local::play(&RunSetup::parse(&scenario, &Registry::default())?, 0..games)?.results();
     let first = || results.iter().map(|game| &game.agents[0]);
     Ok([
         first().map(|agent| agent.discounted_payoff).collect(),

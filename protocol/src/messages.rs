@@ -202,7 +202,7 @@ pub struct Reply {
     #[serde(with = "serde_bytes")]
     pub actions: Vec<u8>,
     /// The turns in which something went amiss, ascending.
-    pub mishaps: Vec<Mishap>,
+    pub diagnostics: Vec<RoundDiagnostics>,
     /// What it has sent its peers in each game that is over in this step, in their order.
     pub traffic: Vec<Traffic>,
 }
@@ -225,7 +225,7 @@ impl Traffic {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Mishap {
+pub struct RoundDiagnostics {
     pub turn: u32,
     /// The set of peers whose announcement of this round will never come.
     pub lost: u64,

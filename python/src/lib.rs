@@ -4,7 +4,7 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use sinkward_base::BadInput;
 use sinkward_base::document::Document;
-use sinkward_lab::environment::{Ending, Environment, Sight};
+use sinkward_lab::environment::{AgentObservation, Ending, Environment};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -28,8 +28,8 @@ fn own_first(me: usize, agents: usize) -> impl Iterator<Item = usize> {
     [me].into_iter().chain((0..agents).filter(move |&agent| agent != me))
 }
 
-fn seen(environment: &Environment, sights: Vec<Sight>) -> Vec<Seen> {
-    let one = |(me, Sight { outcome, news }): (usize, Sight)| {
+fn seen(environment: &Environment, observations: Vec<AgentObservation>) -> Vec<Seen> {
+    let one = |(me, AgentObservation { outcome, news }): (usize, AgentObservation)| {
         let news = || own_first(me, news.len()).map(|agent| news[agent]);
         let pairs = news()
             .map(|told| [told.and_then(|told| told.0).map(u16::from), told.map(|told| told.1)]);
@@ -40,7 +40,7 @@ fn seen(environment: &Environment, sights: Vec<Sight>) -> Vec<Seen> {
             news().skip(1).map(|told| told.map(|told| told.2)).collect(),
         )
     };
-    environment.seats().zip(sights).map(one).collect()
+    environment.agents().zip(observations).map(one).collect()
 }
 
 impl Native {
@@ -67,7 +67,7 @@ impl Native {
     }
 
     /// Each of the caller's agents: its name, its actions, and the sizes of its observation.
-    fn seats(&self) -> Vec<(String, Vec<String>, Vec<usize>)> {
+    fn agents(&self) -> Vec<(String, Vec<String>, Vec<usize>)> {
         let environment = self.environment();
         let roles: Vec<_> = environment.roles().collect();
         let sizes =
@@ -80,21 +80,21 @@ impl Native {
                 own_first(me, roles.len()).flat_map(sizes).collect(),
             )
         };
-        environment.seats().map(seat).collect()
+        environment.agents().map(seat).collect()
     }
 
     fn reset(&self, seed: Option<u64>) -> PyResult<Vec<Seen>> {
         let mut environment = self.environment();
-        let sights = environment.reset(seed).map_err(raised)?;
-        Ok(seen(&environment, sights))
+        let observations = environment.reset(seed).map_err(raised)?;
+        Ok(seen(&environment, observations))
     }
 
     /// Also says whether the episode is terminated, and whether it is truncated.
     fn step(&self, actions: Vec<usize>) -> PyResult<(Vec<Seen>, bool, bool)> {
         let mut environment = self.environment();
-        let (sights, ending) = environment.step(&actions).map_err(raised)?;
+        let (observations, ending) = environment.step(&actions).map_err(raised)?;
         Ok((
-            seen(&environment, sights),
+            seen(&environment, observations),
             ending == Some(Ending::Died),
             ending == Some(Ending::OutOfRounds),
         ))

@@ -70,8 +70,8 @@ fn cells_play_the_same_fields_so_differences_are_paired() {
     let sandbox = Sandbox::with(STUDY);
     sandbox.run("sinkward sweep scenario.toml --out plain");
     let games = sandbox.rows("plain/games.csv");
-    let utilities = |line_up: &str, loss: &str| -> Vec<&String> {
-        let rows = games.iter().filter(|row| row["line_up"] == line_up && row["loss"] == loss);
+    let utilities = |setup: &str, loss: &str| -> Vec<&String> {
+        let rows = games.iter().filter(|row| row["line_up"] == setup && row["loss"] == loss);
         rows.map(|row| &row["utility"]).collect()
     };
     assert_eq!(utilities("LEWIS", "0").len(), 240);

@@ -1,13 +1,13 @@
 //! `exec`: a learner in any language, run as a child that speaks JSON lines. docs/own-learner.md
 //! specifies them. The command comes from the agent's own settings, never from the network.
 
+mod batch;
 mod child;
 mod lines;
-mod team;
 
+use crate::batch::BatchedLearner;
 use crate::program::ProgramSource;
-use crate::registry::{Blueprint, Entry};
-use crate::team::Team;
+use crate::registry::{Entry, LearnerFactory};
 use crate::{About, Context};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -109,7 +109,7 @@ fn texts_in(value: &Value) -> Vec<String> {
     }
 }
 
-impl Blueprint for Exec {
+impl LearnerFactory for Exec {
     fn program(&self) -> Option<ProgramSource> {
         Some(ProgramSource::Command {
             folder: self.folder.clone().unwrap_or_default(),
@@ -135,7 +135,7 @@ impl Blueprint for Exec {
         Ok(())
     }
 
-    fn team(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn Team>> {
-        Ok(Box::new(team::ExecTeam::new(self.clone(), context, streams)))
+    fn batch(&self, context: &Context, streams: Vec<Stream>) -> Result<Box<dyn BatchedLearner>> {
+        Ok(Box::new(batch::BatchedExec::new(self.clone(), context, streams)))
     }
 }

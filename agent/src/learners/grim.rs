@@ -32,7 +32,7 @@ impl Learner for Grim {
     }
 
     fn observe(&self, accused: &mut u64, seen: &Observation, _: &mut Stream) {
-        let unhelpful = self.0.conduct(seen).filter(|(_, helped)| !helped);
+        let unhelpful = self.0.helpfulness(seen).filter(|(_, helped)| !helped);
         *accused = set_of(unhelpful.map(|(heard, _)| heard.peer))
             | if seen.new_episode { 0 } else { *accused };
     }

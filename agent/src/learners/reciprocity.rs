@@ -14,7 +14,10 @@ impl Reciprocity {
     }
 
     /// Each announcement about this episode, and whether its action helped the others.
-    pub fn conduct<'a>(&self, seen: &'a Observation) -> impl Iterator<Item = (&'a Heard, bool)> {
+    pub fn helpfulness<'a>(
+        &self,
+        seen: &'a Observation,
+    ) -> impl Iterator<Item = (&'a Heard, bool)> {
         seen.actions_heard()
             .map(|(heard, action)| (heard, has(self.roles[heard.peer].helpful, action)))
     }

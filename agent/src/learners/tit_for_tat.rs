@@ -35,7 +35,7 @@ impl Learner for TitForTat {
         if seen.new_episode {
             *accused = 0;
         }
-        for (heard, helped) in self.0.conduct(seen).filter(|(heard, _)| !heard.overtaken) {
+        for (heard, helped) in self.0.helpfulness(seen).filter(|(heard, _)| !heard.overtaken) {
             *accused = *accused & !(1 << heard.peer) | u64::from(!helped) << heard.peer;
         }
     }

@@ -126,7 +126,7 @@ pub enum Standing {
 
 /// What this agent says next.
 #[derive(Clone, Copy, Default)]
-enum Stage {
+enum NegotiationState {
     #[default]
     Closed,
     Ranks {
@@ -154,7 +154,7 @@ pub struct Negotiation {
     ranked: Vec<f64>,
     // The rest lasts for one round.
     #[serde(skip)]
-    stage: Stage,
+    stage: NegotiationState,
     #[serde(skip)]
     half: Box<Half>,
     #[serde(skip)]
@@ -173,21 +173,21 @@ impl Negotiation {
         self.ranks.resize(size, 0);
         let own = &mut self.ranks[negotiator.me * payoffs.len()..][..payoffs.len()];
         are_new |= rank(payoffs, &mut self.ranked, own);
-        self.stage = Stage::Ranks { are_new };
+        self.stage = NegotiationState::Ranks { are_new };
     }
 
     /// Abandons whatever was going on.
     pub fn close(&mut self) {
-        self.stage = Stage::Closed;
+        self.stage = NegotiationState::Closed;
     }
 
     /// Appends this agent's next remark: nothing once the negotiation has ended.
     pub fn speak(&self, negotiator: &Negotiator, remark: &mut Vec<u8>) {
         let Negotiator { joints, me, .. } = negotiator;
         match self.stage {
-            Stage::Closed => {}
-            Stage::Ranks { are_new: false } => remark.push(SAME_RANKS),
-            Stage::Ranks { are_new: true } => {
+            NegotiationState::Closed => {}
+            NegotiationState::Ranks { are_new: false } => remark.push(SAME_RANKS),
+            NegotiationState::Ranks { are_new: true } => {
                 remark.push(RANKS);
                 let own = self.ranks[me * joints.len()..][..joints.len()].iter();
                 match negotiator.rank_bytes() {
@@ -195,15 +195,15 @@ impl Negotiation {
                     _ => remark.extend(own.flat_map(|rank| rank.to_le_bytes())),
                 }
             }
-            Stage::Pivoted(Some(label)) => remark.extend([LABEL, label as u8]),
-            Stage::Pivoted(None) => remark.push(STUCK),
-            Stage::Waiting => remark.push(PASS),
-            Stage::Strategy => {
+            NegotiationState::Pivoted(Some(label)) => remark.extend([LABEL, label as u8]),
+            NegotiationState::Pivoted(None) => remark.push(STUCK),
+            NegotiationState::Waiting => remark.push(PASS),
+            NegotiationState::Strategy => {
                 remark.push(STRATEGY);
                 let held = &self.strategies[part(joints, Self::holder(negotiator, *me))];
                 held.iter().for_each(|probability| remark.extend(probability.to_le_bytes()));
             }
-            Stage::Verdict { has_no_regret } => {
+            NegotiationState::Verdict { has_no_regret } => {
                 remark.extend([VERDICT, has_no_regret.into()]);
                 remark.extend(&self.acceptable);
             }
@@ -223,19 +223,21 @@ impl Negotiation {
         remarks: &[&[u8]],
     ) -> Standing {
         let standing = match std::mem::take(&mut self.stage) {
-            Stage::Closed => None,
-            Stage::Ranks { are_new } => self.hear_ranks(negotiator, payoffs, remarks, are_new),
-            Stage::Pivoted(left) => match remarks[1 - negotiator.me] {
+            NegotiationState::Closed => None,
+            NegotiationState::Ranks { are_new } => {
+                self.hear_ranks(negotiator, payoffs, remarks, are_new)
+            }
+            NegotiationState::Pivoted(left) => match remarks[1 - negotiator.me] {
                 [PASS] => self.follow(negotiator, payoffs, left, false),
                 _ => None,
             },
-            Stage::Waiting => match *remarks[1 - negotiator.me] {
+            NegotiationState::Waiting => match *remarks[1 - negotiator.me] {
                 [LABEL, label] => self.follow(negotiator, payoffs, Some(label.into()), true),
                 [STUCK] => self.follow(negotiator, payoffs, None, true),
                 _ => None,
             },
-            Stage::Strategy => self.hear_strategies(negotiator, payoffs, remarks),
-            Stage::Verdict { has_no_regret } => {
+            NegotiationState::Strategy => self.hear_strategies(negotiator, payoffs, remarks),
+            NegotiationState::Verdict { has_no_regret } => {
                 self.hear_verdicts(negotiator, payoffs, remarks, has_no_regret)
             }
         };
@@ -278,7 +280,7 @@ impl Negotiation {
         }
         self.strategies[part(joints, *me)]
             .copy_from_slice(&maximin(joints, *me, payoffs).ok()?.strategy);
-        self.stage = Stage::Strategy;
+        self.stage = NegotiationState::Strategy;
         Some(Standing::Talking)
     }
 
@@ -290,7 +292,11 @@ impl Negotiation {
     ) -> Option<Standing> {
         self.half.reset(negotiator.side()?, payoffs, exact);
         let begins = negotiator.me == 1;
-        self.stage = if begins { Stage::Pivoted(self.half.enter(DROPPED)) } else { Stage::Waiting };
+        self.stage = if begins {
+            NegotiationState::Pivoted(self.half.enter(DROPPED))
+        } else {
+            NegotiationState::Waiting
+        };
         Some(Standing::Talking)
     }
 
@@ -310,10 +316,10 @@ impl Negotiation {
             None => return self.start_exact_path(negotiator, payoffs),
             Some(DROPPED) => {
                 self.half.write_strategy(&mut self.strategies);
-                Stage::Strategy
+                NegotiationState::Strategy
             }
-            Some(label) if is_my_turn => Stage::Pivoted(self.half.enter(label)),
-            Some(_) => Stage::Waiting,
+            Some(label) if is_my_turn => NegotiationState::Pivoted(self.half.enter(label)),
+            Some(_) => NegotiationState::Waiting,
         };
         Some(Standing::Talking)
     }
@@ -347,7 +353,7 @@ impl Negotiation {
         self.acceptable.clear();
         self.acceptable
             .extend(payoffs.chunks(8).map(|eight| if has_no_regret { bits(eight) } else { 0 }));
-        self.stage = Stage::Verdict { has_no_regret };
+        self.stage = NegotiationState::Verdict { has_no_regret };
         Some(Standing::Talking)
     }
 

@@ -98,7 +98,7 @@ impl<N: Number> Tableau<N> {
         limiting.reduce(|best, row| if self.order(row, best, column).is_lt() { row } else { best })
     }
 
-    /// Orders two rows by their ratio, then by the ratios of each slack's column in turn.
+    /// ChildSettings two rows by their ratio, then by the ratios of each slack's column in turn.
     #[inline]
     fn order(&self, one: usize, other: usize, column: usize) -> Ordering {
         let by_column = |by| {

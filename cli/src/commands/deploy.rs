@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use sinkward_agent::Registry;
 use sinkward_deploy::authority::MAX_DAYS;
-use sinkward_deploy::{ContainerOptions, LineUp, deployment, write_compose, write_kubernetes};
+use sinkward_deploy::{ContainerOptions, RunSetup, deployment, write_compose, write_kubernetes};
 use std::path::PathBuf;
 
 #[derive(Subcommand)]
@@ -87,8 +87,8 @@ impl Deploy {
             Self::Init { scenario, coordinator, out, validity } => {
                 let mut document = scenario.read()?;
                 let secret = deployment::draw_secret_seed(&mut document)?;
-                let line_up = LineUp::for_deployment(&document, registry)?;
-                let folders = deployment::init(&line_up, &coordinator, &out, validity.days)?;
+                let setup = RunSetup::for_deployment(&document, registry)?;
+                let folders = deployment::init(&setup, &coordinator, &out, validity.days)?;
                 let command = |index| {
                     if index == 0 {
                         "coordinator"
@@ -115,7 +115,7 @@ impl Deploy {
                         "The scenario sets no seed, so this run has a secret one. Keep it from the agents' owners.\nTo play the same run here: sinkward run {} --set seed={seed}",
                         scenario.as_arguments()
                     ))?,
-                    None if line_up.plan.scenario.seed < deployment::GUESSABLE_SEEDS => {
+                    None if setup.plan.scenario.seed < deployment::GUESSABLE_SEEDS => {
                         tracing::warn!(
                             "this seed can be guessed from any agent's folder, and gives away every rival's draws, positions and payoffs; remove `seed` to get a secret one"
                         )

@@ -109,13 +109,13 @@ fn as_tables(plan: &Plan, whole: &WholeGame) -> Result<String> {
     let show = |header: Vec<String>, rows: Vec<Vec<String>>, text_columns| {
         table(&header.iter().map(String::as_str).collect::<Vec<_>>(), rows, text_columns)
     };
-    let rows = whole.tolls.iter().enumerate().map(|(joint, toll)| {
+    let rows = whole.costs.iter().enumerate().map(|(joint, cost)| {
         let lifetime = lifetimes
             .as_ref()
             .map(|all| length(all[joint].rounds().into(), all[joint].is_cut_short));
         [joint_name(joint)]
             .into_iter()
-            .chain(toll.shares.iter().map(|share| number(share.reward)))
+            .chain(cost.shares.iter().map(|share| number(share.reward)))
             .chain(lifetime)
             .collect()
     });

@@ -12,7 +12,7 @@ use sinkward_coordinator::run::{self, Controls, Progress, Summary, folder};
 use sinkward_coordinator::{Coordinator, Plan};
 use sinkward_deploy::deployment::REMOTE_LEARNER;
 use sinkward_deploy::party::coordinator_for;
-use sinkward_deploy::{LineUp, follow_move, launcher};
+use sinkward_deploy::{RunSetup, follow_move, launcher};
 use sinkward_lab::local;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -107,13 +107,13 @@ impl Transport {
     fn play(
         &self,
         coordinator: Coordinator,
-        line_up: &LineUp,
+        setup: &RunSetup,
         folder: &Path,
         controls: Controls,
     ) -> Result<()> {
         let _span = run::span(coordinator.summary()).entered();
         let played = match self.in_process {
-            true => local::run(coordinator, &line_up.agents, folder, controls),
+            true => local::run(coordinator, &setup.agents, folder, controls),
             false => launcher::launch(coordinator, folder, controls),
         };
         let hint = |_: &_| {
@@ -128,13 +128,13 @@ impl Transport {
 
 impl Run {
     pub fn run(self, registry: &Registry) -> Result<()> {
-        let line_up = LineUp::new(&self.scenario.read()?, registry)?;
+        let setup = RunSetup::new(&self.scenario.read()?, registry)?;
         let (controls, mut out) = (self.transport.live.controls()?, PathBuf::new());
-        let coordinator = coordinator_for(&line_up.plan, controls.stop, || {
+        let coordinator = coordinator_for(&setup.plan, controls.stop, || {
             out = self.out.map_or_else(|| fresh_folder(&self.scenario.scenario), Ok)?;
-            folder::create(&line_up.plan, &out)
+            folder::create(&setup.plan, &out)
         })?;
-        self.transport.play(coordinator, &line_up, &out, controls)
+        self.transport.play(coordinator, &setup, &out, controls)
     }
 }
 
@@ -175,12 +175,12 @@ impl Resume {
         }
         let mut plan = self.with_overrides(plan)?;
         follow_move(&mut plan, archive.summary.began_in.as_deref())?;
-        let line_up = LineUp::of(plan, registry, u32::MAX).map_err(|problem| {
+        let setup = RunSetup::of(plan, registry, u32::MAX).map_err(|problem| {
             bad_input!("{}: {problem}", self.dir.join(folder::SCENARIO).display())
         })?;
         let controls = self.transport.live.controls()?;
-        let coordinator = coordinator_for(&line_up.plan, controls.stop, || Ok(archive))?;
-        self.transport.play(coordinator, &line_up, &self.dir, controls)
+        let coordinator = coordinator_for(&setup.plan, controls.stop, || Ok(archive))?;
+        self.transport.play(coordinator, &setup, &self.dir, controls)
     }
 }
 

@@ -147,8 +147,8 @@ fn faults(results: &Results) -> Vec<String> {
     }
     let mut parts: Vec<String> =
         (!lines.is_empty()).then(|| lines.join("\n")).into_iter().collect();
-    if results.agents.iter().any(|agent| agent.mishaps != Default::default()) {
-        let rows = results.agents.iter().map(|AgentSummary { name, mishaps: all, .. }| {
+    if results.agents.iter().any(|agent| agent.diagnostics != Default::default()) {
+        let rows = results.agents.iter().map(|AgentSummary { name, diagnostics: all, .. }| {
             let counts = [
                 all.messages_lost,
                 all.messages_late,

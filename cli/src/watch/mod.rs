@@ -11,7 +11,7 @@ use hyper::body::Incoming;
 use hyper::header::HeaderValue;
 use hyper::{Method, Response, StatusCode};
 use sinkward_base::{bad_input, random};
-use sinkward_coordinator::run::{Request, Steer};
+use sinkward_coordinator::run::{PageRequest, Request};
 use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
@@ -94,7 +94,7 @@ impl Gate {
             (Method::POST, None) if name == "steer" => {
                 let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
                 let body = body.map_err(|error| (413, error.to_string()))?.to_bytes();
-                let steer: Steer =
+                let steer: PageRequest =
                     serde_json::from_slice(&body).map_err(|error| (400, error.to_string()))?;
                 let (answer, answered) = tokio::sync::oneshot::channel();
                 _ = self.run.send(Request(steer, Box::new(|json| _ = answer.send(json))));

@@ -1,10 +1,10 @@
 //! Injected faults: part of the experiment, counted in rounds and drawn from the seed.
 
 mod spec;
-mod weather;
+mod state;
 
 pub use spec::{FaultClock, FaultKind, FaultSpec};
-pub(crate) use weather::{Moment, Weather};
+pub(crate) use state::{FaultState, RoundTime};
 
 use crate::medium::RadioFault;
 use sinkward_protocol::{Phase, Status};
@@ -21,13 +21,13 @@ pub struct Fault {
 #[derive(Clone, Debug)]
 enum Effect {
     /// On these links between agents, each as sender and receiver.
-    Links(Vec<(u8, u8)>, Harm),
+    Links(Vec<(u8, u8)>, LinkFault),
     Away(usize, Status),
     Radio(RadioFault),
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Harm {
+enum LinkFault {
     Cut,
     Loss(f64),
     /// Gilbert-Elliott: the chance of loss in the good and the bad state, the bad state's share
@@ -50,7 +50,7 @@ impl Fault {
 
     /// Whether `now` is within the fault's times. A random fault is then on only now and then.
     #[inline]
-    fn is_due(&self, now: Moment) -> bool {
+    fn is_due(&self, now: RoundTime) -> bool {
         let FaultSpec { from, until, every, phase, clock, healed, .. } = self.spec;
         let time = if clock == FaultClock::Run { now.step } else { now.round.into() };
         let in_phase = phase.is_none_or(|phase| {

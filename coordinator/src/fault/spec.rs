@@ -1,6 +1,6 @@
 //! A `[[fault]]` as written, and what each kind needs.
 
-use super::{Effect, Fault, Harm};
+use super::{Effect, Fault, LinkFault};
 use crate::Plan;
 use crate::medium::{MAX_COORDINATE, RadioFault, Site, Target};
 use crate::scenario::{only_keys, spelled};
@@ -211,11 +211,11 @@ impl FaultSpec {
         .map(|()| links)
     }
 
-    fn loss(&self) -> Result<Harm, Problem> {
+    fn loss(&self) -> Result<LinkFault, Problem> {
         let rate = self.rate()?;
         let Some(burst) = self.burst else {
             only_keys(self, |key| !key.ends_with("_loss"), "loss without `burst`")?;
-            return Ok(Harm::Loss(rate));
+            return Ok(LinkFault::Loss(rate));
         };
         let loss = [self.good_loss.unwrap_or(0.0), self.bad_loss.unwrap_or(1.0)];
         within("burst", burst, 1.0..=1e15)?;
@@ -228,14 +228,14 @@ impl FaultSpec {
         require("burst", burst >= odds, || {
             format!("bursts this short cannot lose that much; give at least {odds:.2}")
         })?;
-        Ok(Harm::Bursts { loss, bad_share, leave: [odds / burst, 1.0 / burst] })
+        Ok(LinkFault::Bursts { loss, bad_share, leave: [odds / burst, 1.0 / burst] })
     }
 
-    fn delay(&self) -> Result<Harm, Problem> {
+    fn delay(&self) -> Result<LinkFault, Problem> {
         let (rounds, jitter) = (needed(self.rounds, "rounds = 3")?, self.jitter.unwrap_or(0));
         within("rounds", rounds, 0..=MAX_DELAY)?;
         within("jitter", jitter, 0..=rounds.min(MAX_DELAY - rounds))?;
-        Ok(Harm::Delay { rounds, jitter })
+        Ok(LinkFault::Delay { rounds, jitter })
     }
 
     fn radio(&self, kind: FaultKind, plan: &Plan, site: &Site) -> Result<RadioFault, Problem> {
@@ -300,10 +300,10 @@ impl Fault {
         )?;
         spec.check_timing()?;
         let effect = match (kind, plan.site()) {
-            (FaultKind::PeerCut, _) => Effect::Links(spec.links(plan)?, Harm::Cut),
+            (FaultKind::PeerCut, _) => Effect::Links(spec.links(plan)?, LinkFault::Cut),
             (FaultKind::PeerLoss, _) => Effect::Links(spec.links(plan)?, spec.loss()?),
             (FaultKind::PeerDelay, _) => Effect::Links(spec.links(plan)?, spec.delay()?),
-            (FaultKind::Partition, _) => Effect::Links(spec.partition(plan)?, Harm::Cut),
+            (FaultKind::Partition, _) => Effect::Links(spec.partition(plan)?, LinkFault::Cut),
             (FaultKind::AgentCut, _) => Effect::Away(spec.agent(plan)?, Status::CutOff),
             (FaultKind::AgentCrash, _) if spec.memory == Some(CrashMemory::Lost) => {
                 Effect::Away(spec.agent(plan)?, Status::Wiped)

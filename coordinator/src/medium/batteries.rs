@@ -1,4 +1,4 @@
-//! Every sensor's charge, and a gauge on each domain's weakest that saves looking at them all.
+//! Every sensor's charge, and a bound on each domain's weakest that saves looking at them all.
 
 use super::{Picojoules, Site};
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ impl Batteries {
 /// A bound on one domain's lowest live battery. Rounds lower the bound by their worst drain, and
 /// only when it nears the next level are the batteries themselves brought up to date.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Gauge {
+pub(super) struct ChargeBound {
     /// At most the lowest live charge, and exactly that after a reading.
     pub floor: Picojoules,
     pub dead: u32,
@@ -50,7 +50,7 @@ pub(super) struct Gauge {
     up_to: Picojoules,
 }
 
-impl Gauge {
+impl ChargeBound {
     pub fn new(site: &Site, agent: usize, capacities: &[Picojoules]) -> Self {
         Self {
             full: capacities[site.domain(agent)].iter().copied().max().unwrap_or(1),

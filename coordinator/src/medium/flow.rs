@@ -8,12 +8,12 @@ use sinkward_protocol::has;
 /// A joint action as the sets of agents that ask and that forward. Forwarding is left out where
 /// nobody else asks, so joint actions with the same effect are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Conduct {
+pub struct ForwardingMask {
     asks: u64,
     forwards: u64,
 }
 
-impl Conduct {
+impl ForwardingMask {
     #[inline]
     pub fn of(actions: &[u8]) -> Self {
         let (mut asks, mut forwards) = (0, 0);
@@ -34,7 +34,7 @@ impl Conduct {
 
 /// What one round does to one domain.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Share {
+pub struct DomainTotals {
     pub reward: f64,
     pub joules: f64,
     pub delivered: f64,
@@ -45,7 +45,7 @@ pub struct Share {
     pub(super) worst_drain: Picojoules,
 }
 
-impl Share {
+impl DomainTotals {
     /// A share in a game without packets or batteries.
     pub fn of_reward(reward: f64) -> Self {
         Self { reward, ..Self::default() }
@@ -54,11 +54,11 @@ impl Share {
 
 /// What one round costs and yields.
 #[derive(Clone, Debug, Default)]
-pub struct Toll {
+pub struct RoundCost {
     /// By sensor.
     pub drains: Box<[Picojoules]>,
     /// By agent.
-    pub shares: Box<[Share]>,
+    pub shares: Box<[DomainTotals]>,
 }
 
 /// The medium as it stands.
@@ -81,22 +81,21 @@ pub(super) struct Crossing {
 }
 
 impl Flow<'_> {
-    /// The mean toll. Where no hop is lossy, that is every round's.
-    pub fn expected(self, conduct: Conduct) -> Toll {
-        let mut toll = self.toll(conduct, |packets, chance| self.mean_crossing(packets, chance));
+    /// The mean cost. Where no hop is lossy, that is every round's.
+    pub fn expected(self, mask: ForwardingMask) -> RoundCost {
+        let mut cost = self.cost(mask, |packets, chance| self.mean_crossing(packets, chance));
         if self.routes.is_lossy {
-            for (agent, share) in toll.shares.iter_mut().enumerate() {
-                let gain =
-                    self.site.gain.expected(&self.arrival_chances(conduct, agent), share.made);
+            for (agent, share) in cost.shares.iter_mut().enumerate() {
+                let gain = self.site.gain.expected(&self.arrival_chances(mask, agent), share.made);
                 share.reward = self.site.weights[agent].reward(gain, share.joules);
             }
         }
-        toll
+        cost
     }
 
-    /// One round's toll, with every attempt drawn.
-    pub fn drawn(self, conduct: Conduct, random: &mut Stream) -> Toll {
-        self.toll(conduct, |packets, chance| {
+    /// One round's cost, with every attempt drawn.
+    pub fn drawn(self, mask: ForwardingMask, random: &mut Stream) -> RoundCost {
+        self.cost(mask, |packets, chance| {
             let (mut waiting, mut attempts) = (packets as u32, 0);
             for _ in 0..=self.site.radio.retries {
                 attempts += waiting;
@@ -122,11 +121,11 @@ impl Flow<'_> {
 
     /// Whether a packet of `agent` goes on from the place that it has reached.
     #[inline]
-    fn passes(self, conduct: Conduct, agent: usize, place: u32) -> bool {
+    fn passes(self, mask: ForwardingMask, agent: usize, place: u32) -> bool {
         self.site
             .owners
             .get(place as usize)
-            .is_none_or(|&owner| has(conduct.forwards | 1 << agent, owner.into()))
+            .is_none_or(|&owner| has(mask.forwards | 1 << agent, owner.into()))
     }
 
     /// Sends one domain's packets from the leaves inwards. `visit` gets each hop that carries
@@ -134,19 +133,19 @@ impl Flow<'_> {
     #[inline]
     pub fn carry(
         self,
-        conduct: Conduct,
+        mask: ForwardingMask,
         agent: usize,
         held: &mut [f64],
         mut cross: impl FnMut(f64, f64) -> Crossing,
         mut visit: impl FnMut(&Hop, Crossing, bool),
     ) -> f64 {
         let domain = self.site.domain(agent);
-        for hop in self.routes.of(self.site, agent, has(conduct.asks, agent)).iter().rev() {
+        for hop in self.routes.of(self.site, agent, has(mask.asks, agent)).iter().rev() {
             let from = hop.from as usize;
             let packets = std::mem::take(&mut held[from]) + f64::from(domain.contains(&from));
             if packets > 0.0 {
                 let (crossing, is_kept) =
-                    (cross(packets, hop.chance), self.passes(conduct, agent, hop.to));
+                    (cross(packets, hop.chance), self.passes(mask, agent, hop.to));
                 held[hop.to as usize] += if is_kept { crossing.arrived } else { 0.0 };
                 visit(hop, crossing, is_kept);
             }
@@ -154,7 +153,7 @@ impl Flow<'_> {
         std::mem::take(&mut held[self.site.sink(agent)])
     }
 
-    fn toll(self, conduct: Conduct, mut cross: impl FnMut(f64, f64) -> Crossing) -> Toll {
+    fn cost(self, mask: ForwardingMask, mut cross: impl FnMut(f64, f64) -> Crossing) -> RoundCost {
         let site = self.site;
         let (places, receive) =
             (site.sensor_count() + site.sinks.len(), site.receive_cost() as f64);
@@ -166,13 +165,13 @@ impl Flow<'_> {
             .zip(self.is_up)
             .filter(|(_, is_up)| !**is_up)
             .for_each(|(spent, _)| *spent = 0.0);
-        let mut shares: Box<[Share]> = (0..site.agents())
+        let mut shares: Box<[DomainTotals]> = (0..site.agents())
             .map(|agent| {
-                let delivered = self.carry(conduct, agent, held, &mut cross, |hop, crossing, _| {
+                let delivered = self.carry(mask, agent, held, &mut cross, |hop, crossing, _| {
                     spent[hop.from as usize] += crossing.attempts * hop.send as f64;
                     spent[hop.to as usize] += crossing.attempts * receive;
                 });
-                Share { delivered, made: self.made[agent], ..Share::default() }
+                DomainTotals { delivered, made: self.made[agent], ..DomainTotals::default() }
             })
             .collect();
         let drains: Box<[Picojoules]> = spent[..site.sensor_count()]
@@ -187,17 +186,17 @@ impl Flow<'_> {
             let gain = site.gain.of(share.delivered as u32, share.made);
             share.reward = site.weights[agent].reward(gain, share.joules);
         }
-        Toll { drains, shares }
+        RoundCost { drains, shares }
     }
 
     /// The chance of arriving of each packet of `agent` that has a path.
-    fn arrival_chances(self, conduct: Conduct, agent: usize) -> Vec<f64> {
-        let tree = self.routes.of(self.site, agent, has(conduct.asks, agent));
+    fn arrival_chances(self, mask: ForwardingMask, agent: usize) -> Vec<f64> {
+        let tree = self.routes.of(self.site, agent, has(mask.asks, agent));
         let mut onward = vec![1.0; self.site.sensor_count() + self.site.sinks.len()];
         let mut chances = Vec::with_capacity(self.site.domain(agent).len());
         for hop in tree {
             let beyond =
-                if self.passes(conduct, agent, hop.to) { onward[hop.to as usize] } else { 0.0 };
+                if self.passes(mask, agent, hop.to) { onward[hop.to as usize] } else { 0.0 };
             onward[hop.from as usize] = self.mean_crossing(1.0, hop.chance).arrived * beyond;
             if self.site.domain(agent).contains(&(hop.from as usize)) {
                 chances.push(onward[hop.from as usize]);

@@ -19,7 +19,7 @@ mod routes;
 mod site;
 
 pub use field::Field;
-pub use flow::{Conduct, Share, Toll};
+pub use flow::{DomainTotals, ForwardingMask, RoundCost};
 pub(crate) use gain::Weights;
 pub use impairment::{RadioFault, Target};
 pub(crate) use markov::default_chains;

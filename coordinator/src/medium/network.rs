@@ -1,8 +1,8 @@
 //! One game's sensor network from round to round. Routes are found when the medium changes, and
-//! a joint action's toll on first use; a usual round only notes that the toll is owed once more.
+//! a joint action's cost on first use; a usual round only notes that the cost is owed once more.
 
-use super::batteries::{Batteries, Gauge};
-use super::flow::{Conduct, Flow, Share, Toll};
+use super::batteries::{Batteries, ChargeBound};
+use super::flow::{DomainTotals, Flow, ForwardingMask, RoundCost};
 use super::impairment::{Impairment, RadioFault};
 use super::links::Links;
 use super::motion::Motion;
@@ -17,17 +17,17 @@ use std::sync::Arc;
 
 /// The medium under one set of faults and deaths.
 #[derive(Clone)]
-pub(super) struct Medium {
+pub(super) struct Topology {
     faults: Vec<RadioFault>,
     deaths: u32,
     pub routes: Arc<Routes>,
     /// By place. Empty if all are up.
     pub is_up: Vec<bool>,
     pub made: Vec<u32>,
-    /// The joint actions whose tolls are known, and for each the toll and the rounds of it that
+    /// The joint actions whose costs are known, and for each the cost and the rounds of it that
     /// the batteries still owe.
-    conducts: Vec<Conduct>,
-    tolls: Vec<(Toll, u32)>,
+    masks: Vec<ForwardingMask>,
+    costs: Vec<(RoundCost, u32)>,
 }
 
 /// What a checkpoint holds of a network. The rest follows from the scenario.
@@ -49,17 +49,17 @@ pub struct Network {
     game: u32,
     round: u32,
     state: NetworkState,
-    gauges: Vec<Gauge>,
-    /// Whether the gauges were read after the last spending.
+    bounds: Vec<ChargeBound>,
+    /// Whether the bounds were read after the last spending.
     is_settled: bool,
-    pub(super) medium: Medium,
+    pub(super) topology: Topology,
     /// The medium before this one, since faults that come and go alternate between two.
-    spare: Option<Box<Medium>>,
+    spare: Option<Box<Topology>>,
     motion: Motion,
     /// Counts changes of the medium.
     version: u64,
-    /// The last round's toll, where it was drawn.
-    drawn: Toll,
+    /// The last round's cost, where it was drawn.
+    drawn: RoundCost,
 }
 
 impl Network {
@@ -71,10 +71,11 @@ impl Network {
             motion.advance(site, &field, game, 0, 0);
         }
         let batteries = Batteries { charges: field.capacities.to_vec(), harvested: 0 };
-        let medium = Medium::new(site, &field, &motion, &batteries.charges, Vec::new(), routes)?;
+        let topology =
+            Topology::new(site, &field, &motion, &batteries.charges, Vec::new(), routes)?;
         let mut network = Self {
-            gauges: (0..site.agents())
-                .map(|agent| Gauge::new(site, agent, &field.capacities))
+            bounds: (0..site.agents())
+                .map(|agent| ChargeBound::new(site, agent, &field.capacities))
                 .collect(),
             state: NetworkState {
                 batteries,
@@ -87,11 +88,11 @@ impl Network {
             game,
             round: 0,
             is_settled: false,
-            medium,
+            topology,
             spare: None,
             motion,
             version: 0,
-            drawn: Toll::default(),
+            drawn: RoundCost::default(),
         };
         network.begin_episode(0);
         Ok(network)
@@ -127,14 +128,14 @@ impl Network {
     /// How many of an agent's sensors have a path to its sink over its own, and over all.
     pub fn reach(&self, agent: usize) -> (usize, usize) {
         (
-            self.medium.routes.reach_alone(agent),
-            self.medium.routes.reach_together(&self.site, agent),
+            self.topology.routes.reach_alone(agent),
+            self.topology.routes.reach_together(&self.site, agent),
         )
     }
 
     /// Fills every battery. Each episode draws from its own stream.
     pub fn begin_episode(&mut self, episode: u32) {
-        self.medium.tolls.iter_mut().for_each(|(_, owed)| *owed = 0);
+        self.topology.costs.iter_mut().for_each(|(_, pending)| *pending = 0);
         self.state.batteries.charges.copy_from_slice(&self.field.capacities);
         self.state.batteries.harvested = 0;
         self.state.lowest.clear();
@@ -152,26 +153,26 @@ impl Network {
         self.round = round;
         let has_moved = !self.site.stands_still()
             && self.motion.advance(&self.site, &self.field, self.game, episode, round);
-        if has_moved || self.medium.deaths != self.deaths() || self.medium.faults != faults {
-            self.change_medium(faults)?;
+        if has_moved || self.topology.deaths != self.deaths() || self.topology.faults != faults {
+            self.change_topology(faults)?;
         }
         Ok(())
     }
 
-    fn change_medium(&mut self, faults: &[RadioFault]) -> Result<()> {
+    fn change_topology(&mut self, faults: &[RadioFault]) -> Result<()> {
         self.settle();
-        let medium = match self.spare.take() {
+        let topology = match self.spare.take() {
             Some(spare) if spare.faults == faults && self.deaths() == 0 => *spare,
-            _ => self.medium_under(faults.to_vec())?,
+            _ => self.topology_under(faults.to_vec())?,
         };
-        let old = std::mem::replace(&mut self.medium, medium);
+        let old = std::mem::replace(&mut self.topology, topology);
         self.spare = (self.site.stands_still() && old.deaths == 0).then(|| old.into());
         self.version += 1;
         Ok(())
     }
 
-    fn medium_under(&self, faults: Vec<RadioFault>) -> Result<Medium> {
-        Medium::new(
+    fn topology_under(&self, faults: Vec<RadioFault>) -> Result<Topology> {
+        Topology::new(
             &self.site,
             &self.field,
             &self.motion,
@@ -183,25 +184,25 @@ impl Network {
 
     /// Whether the medium would be any different without the active fault at `index`.
     pub fn is_changed_by(&self, index: usize) -> Result<bool> {
-        let mut others = self.medium.faults.clone();
+        let mut others = self.topology.faults.clone();
         others.remove(index);
-        let without = self.medium_under(others)?;
-        Ok(without.routes != self.medium.routes || without.made != self.medium.made)
+        let without = self.topology_under(others)?;
+        Ok(without.routes != self.topology.routes || without.made != self.topology.made)
     }
 
     #[inline]
     fn deaths(&self) -> u32 {
-        self.gauges.iter().map(|gauge| gauge.dead).sum()
+        self.bounds.iter().map(|bound| bound.dead).sum()
     }
 
     pub(super) fn flow(&self) -> Flow<'_> {
-        self.medium.flow(&self.site)
+        self.topology.flow(&self.site)
     }
 
-    /// The mean toll of a joint action in the medium as it stands.
-    pub fn toll(&mut self, actions: &[u8]) -> &Toll {
-        let index = self.toll_index(Conduct::of(actions));
-        &self.medium.tolls[index].0
+    /// The mean cost of a joint action in the medium as it stands.
+    pub fn cost(&mut self, actions: &[u8]) -> &RoundCost {
+        let index = self.cost_index(ForwardingMask::of(actions));
+        &self.topology.costs[index].0
     }
 
     /// Refuses a battery that cannot pay for the first round, if all cooperate or all defect. That
@@ -212,8 +213,8 @@ impl Network {
             _ => 0,
         };
         for action in [3, 0].into_iter().filter(|_| self.site.chains.is_none()) {
-            let toll = self.flow().expected(Conduct::of(&vec![action; self.site.agents()]));
-            let sensors = toll.drains.iter().zip(self.field.capacities.iter()).enumerate();
+            let cost = self.flow().expected(ForwardingMask::of(&vec![action; self.site.agents()]));
+            let sensors = cost.drains.iter().zip(self.field.capacities.iter()).enumerate();
             let short = sensors.filter(|(_, (drain, capacity))| **drain > **capacity + harvest);
             if let Some((sensor, (&drain, &capacity))) = short.max_by_key(|(_, (drain, _))| **drain)
             {
@@ -232,8 +233,8 @@ impl Network {
 
     /// How long full batteries last under one joint action. None if it spends nothing.
     pub fn lifetime(&mut self, actions: &[u8]) -> Option<u64> {
-        let index = self.toll_index(Conduct::of(actions));
-        let sensors = self.medium.tolls[index].0.drains.iter().zip(self.field.capacities.iter());
+        let index = self.cost_index(ForwardingMask::of(actions));
+        let sensors = self.topology.costs[index].0.drains.iter().zip(self.field.capacities.iter());
         let spending = sensors.filter(|(drain, _)| **drain > 0);
         spending.map(|(&drain, &capacity)| (capacity as u64).div_ceil(drain as u64)).min()
     }
@@ -279,59 +280,59 @@ impl Network {
     }
 
     #[inline]
-    fn toll_index(&mut self, conduct: Conduct) -> usize {
-        self.medium
-            .conducts
+    fn cost_index(&mut self, mask: ForwardingMask) -> usize {
+        self.topology
+            .masks
             .iter()
-            .position(|known| *known == conduct)
-            .unwrap_or_else(|| self.add_toll(conduct))
+            .position(|known| *known == mask)
+            .unwrap_or_else(|| self.add_cost(mask))
     }
 
     #[cold]
-    fn add_toll(&mut self, conduct: Conduct) -> usize {
-        if self.medium.tolls.len() >= self.site.cached_drains() {
+    fn add_cost(&mut self, mask: ForwardingMask) -> usize {
+        if self.topology.costs.len() >= self.site.cached_drains() {
             self.settle();
-            self.medium.conducts.clear();
-            self.medium.tolls.clear();
+            self.topology.masks.clear();
+            self.topology.costs.clear();
         }
-        self.medium.tolls.reserve_exact(1);
-        self.medium.tolls.push((self.flow().expected(conduct), 0));
-        self.medium.conducts.push(conduct);
-        self.medium.tolls.len() - 1
+        self.topology.costs.reserve_exact(1);
+        self.topology.costs.push((self.flow().expected(mask), 0));
+        self.topology.masks.push(mask);
+        self.topology.costs.len() - 1
     }
 
     /// Plays one round. Returns each domain's share, and whether the episode has ended.
     #[inline]
-    pub fn play(&mut self, actions: &[u8]) -> Result<(&[Share], bool)> {
-        let conduct = Conduct::of(actions);
-        let cached = if self.medium.routes.is_lossy {
-            self.drawn = self.medium.flow(&self.site).drawn(conduct, &mut self.state.random);
+    pub fn play(&mut self, actions: &[u8]) -> Result<(&[DomainTotals], bool)> {
+        let mask = ForwardingMask::of(actions);
+        let cached = if self.topology.routes.is_lossy {
+            self.drawn = self.topology.flow(&self.site).drawn(mask, &mut self.state.random);
             None
         } else {
-            Some(self.toll_index(conduct))
+            Some(self.cost_index(mask))
         };
         let has_ended =
             match (self.site.chains.is_some(), cached.filter(|_| self.site.harvest.is_none())) {
                 (true, _) => self.step_chains(actions),
-                (false, Some(index)) => self.owe(index) && self.has_ended()?,
+                (false, Some(index)) => self.defer_drain(index) && self.has_ended()?,
                 (false, None) => self.spend_now(cached) && self.has_ended()?,
             };
         Ok((
-            cached.map_or(&self.drawn.shares, |index| &self.medium.tolls[index].0.shares),
+            cached.map_or(&self.drawn.shares, |index| &self.topology.costs[index].0.shares),
             has_ended,
         ))
     }
 
     /// Returns whether a sensor has died.
     #[inline]
-    fn owe(&mut self, index: usize) -> bool {
-        let (toll, owed) = &mut self.medium.tolls[index];
-        *owed += 1;
+    fn defer_drain(&mut self, index: usize) -> bool {
+        let (cost, pending) = &mut self.topology.costs[index];
+        *pending += 1;
         self.is_settled = false;
         let mut may_have_died = false;
-        for (gauge, share) in self.gauges.iter_mut().zip(&toll.shares) {
-            gauge.floor -= share.worst_drain;
-            may_have_died |= gauge.floor <= 0;
+        for (bound, share) in self.bounds.iter_mut().zip(&cost.shares) {
+            bound.floor -= share.worst_drain;
+            may_have_died |= bound.floor <= 0;
         }
         may_have_died && self.has_new_deaths()
     }
@@ -339,7 +340,8 @@ impl Network {
     /// Returns whether a sensor has died.
     fn spend_now(&mut self, cached: Option<usize>) -> bool {
         self.settle();
-        let drains = cached.map_or(&self.drawn.drains, |index| &self.medium.tolls[index].0.drains);
+        let drains =
+            cached.map_or(&self.drawn.drains, |index| &self.topology.costs[index].0.drains);
         match &self.site.harvest {
             None => self.state.batteries.spend(drains, 1),
             Some(harvest) => {
@@ -353,7 +355,7 @@ impl Network {
 
     fn has_new_deaths(&mut self) -> bool {
         self.settle();
-        self.deaths() > self.medium.deaths
+        self.deaths() > self.topology.deaths
     }
 
     /// Returns whether the episode has ended.
@@ -378,32 +380,34 @@ impl Network {
             EndRule::Horizon => false,
             EndRule::DeadShare => f64::from(self.deaths()) >= share * sensors - 1e-9,
             EndRule::LowDelivery => {
-                let medium = self.medium_under(Vec::new())?;
+                let topology = self.topology_under(Vec::new())?;
                 let best =
-                    medium.flow(&self.site).expected(Conduct::of(&vec![3; self.site.agents()]));
+                    topology
+                        .flow(&self.site)
+                        .expected(ForwardingMask::of(&vec![3; self.site.agents()]));
                 best.shares.iter().map(|share| share.delivered).sum::<f64>()
                     < share * sensors - 1e-9
             }
         })
     }
 
-    /// Takes what is owed from the batteries, and reads the gauges.
+    /// Takes what is owed from the batteries, and reads the bounds.
     fn settle(&mut self) {
         if std::mem::replace(&mut self.is_settled, true) {
             return;
         }
-        for (toll, owed) in self.medium.tolls.iter_mut().filter(|(_, owed)| *owed > 0) {
-            self.state.batteries.spend(&toll.drains, std::mem::take(owed));
+        for (cost, pending) in self.topology.costs.iter_mut().filter(|(_, pending)| *pending > 0) {
+            self.state.batteries.spend(&cost.drains, std::mem::take(pending));
         }
-        for (agent, gauge) in self.gauges.iter_mut().enumerate() {
-            gauge.read(&self.state.batteries.charges[self.site.domain(agent)]);
+        for (agent, bound) in self.bounds.iter_mut().enumerate() {
+            bound.read(&self.state.batteries.charges[self.site.domain(agent)]);
         }
     }
 
     /// Whether a domain's dead sensor ends its life, and not only that sensor's.
     #[inline]
     fn is_spent(&self, agent: usize) -> bool {
-        self.gauges[agent].dead > 0 && self.site.end.when == EndRule::FirstDeath
+        self.bounds[agent].dead > 0 && self.site.end.when == EndRule::FirstDeath
     }
 
     /// A domain's battery level out of `levels`. Markov batteries have 2, 1 and 0 in any case.
@@ -414,28 +418,28 @@ impl Network {
         }
         let known = self.state.chains.get(agent).map(|&state| state.into());
         known
-            .or(self.gauges[agent].known_level(levels))
+            .or(self.bounds[agent].known_level(levels))
             .unwrap_or_else(|| self.new_level(agent, levels))
     }
 
     /// The sensor that was weakest usually still is, so it is asked before all are.
     #[cold]
     fn new_level(&mut self, agent: usize, levels: u16) -> u16 {
-        let weakest = self.site.domain(agent).start + self.gauges[agent].weakest as usize;
-        let owing = self.medium.tolls.iter().filter(|(_, owed)| *owed > 0);
-        let owed: Picojoules =
-            owing.map(|(toll, owed)| i64::from(*owed) * toll.drains[weakest]).sum();
-        let ceiling = self.state.batteries.charges[weakest] - owed;
-        self.gauges[agent].level_below(levels, ceiling).unwrap_or_else(|| {
+        let weakest = self.site.domain(agent).start + self.bounds[agent].weakest as usize;
+        let unsettled = self.topology.costs.iter().filter(|(_, pending)| *pending > 0);
+        let pending: Picojoules =
+            unsettled.map(|(cost, pending)| i64::from(*pending) * cost.drains[weakest]).sum();
+        let ceiling = self.state.batteries.charges[weakest] - pending;
+        self.bounds[agent].level_below(levels, ceiling).unwrap_or_else(|| {
             self.settle();
-            self.gauges[agent].level(levels)
+            self.bounds[agent].level(levels)
         })
     }
 
     /// A domain's lowest live battery as a share of its largest.
     pub fn lowest_charge(&mut self, agent: usize) -> f64 {
         self.settle();
-        let share = if self.is_spent(agent) { 0.0 } else { self.gauges[agent].share() };
+        let share = if self.is_spent(agent) { 0.0 } else { self.bounds[agent].share() };
         self.state
             .chains
             .get(agent)
@@ -473,15 +477,15 @@ impl Network {
         self.settle();
         (self.state, self.is_settled) = (state, false);
         self.settle();
-        if self.medium.deaths > 0 {
+        if self.topology.deaths > 0 {
             // As many may be dead now, and not the same ones.
-            self.medium.deaths = u32::MAX;
+            self.topology.deaths = u32::MAX;
         }
         Ok(())
     }
 }
 
-impl Medium {
+impl Topology {
     #[inline]
     fn flow<'a>(&'a self, site: &'a Site) -> Flow<'a> {
         Flow { site, routes: &self.routes, made: &self.made, is_up: &self.is_up }
@@ -521,8 +525,8 @@ impl Medium {
             routes: routes.into(),
             is_up,
             made,
-            conducts: Vec::new(),
-            tolls: Vec::new(),
+            masks: Vec::new(),
+            costs: Vec::new(),
         })
     }
 }

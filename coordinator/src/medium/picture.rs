@@ -1,6 +1,6 @@
 //! A network as people look at it. Taking a picture changes nothing that a result depends on.
 
-use super::{Conduct, Network};
+use super::{ForwardingMask, Network};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -48,21 +48,27 @@ impl Network {
             charge: charges
                 .get(place)
                 .map_or(1.0, |&charge| charge.max(0) as f32 / field.capacities[place] as f32),
-            is_up: self.medium.is_up.get(place).is_none_or(|&is_up| is_up),
+            is_up: self.topology.is_up.get(place).is_none_or(|&is_up| is_up),
         });
         let (mut hops, mut held) = (Vec::new(), vec![0.0; field.positions.len()]);
         for agent in 0..site.agents() {
             let cross = |packets, chance| flow.mean_crossing(packets, chance);
-            flow.carry(Conduct::of(actions), agent, &mut held, cross, |hop, crossing, is_kept| {
-                let dropped = crossing.packets - if is_kept { crossing.arrived } else { 0.0 };
-                hops.push(PictureHop {
-                    agent: agent as u8,
-                    from: hop.from,
-                    to: hop.to,
-                    packets: crossing.packets as f32,
-                    dropped: dropped as f32,
-                });
-            });
+            flow.carry(
+                ForwardingMask::of(actions),
+                agent,
+                &mut held,
+                cross,
+                |hop, crossing, is_kept| {
+                    let dropped = crossing.packets - if is_kept { crossing.arrived } else { 0.0 };
+                    hops.push(PictureHop {
+                        agent: agent as u8,
+                        from: hop.from,
+                        to: hop.to,
+                        packets: crossing.packets as f32,
+                        dropped: dropped as f32,
+                    });
+                },
+            );
         }
         Picture { has_positions: site.has_positions, nodes: nodes.collect(), hops }
     }

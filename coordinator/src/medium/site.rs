@@ -125,7 +125,7 @@ impl Site {
         }
     }
 
-    pub(crate) fn seat(&mut self, domains: Vec<Vec<Slot>>) {
+    pub(crate) fn assign_domains(&mut self, domains: Vec<Vec<Slot>>) {
         for (agent, domain) in (0u8..).zip(domains) {
             self.sensors.extend(domain);
             self.owners.resize(self.sensors.len(), agent);
@@ -244,12 +244,12 @@ impl Site {
     pub(crate) fn bytes_a_game(&self, has_radio_faults: bool) -> f64 {
         let sensors = self.sensors.len() as f64;
         let drains = self.cached_drains() as f64 * (8.0 * sensors + 32.0 * self.agents() as f64);
-        let medium = 24.0 * sensors * (1.0 + self.sinks.len() as f64) + drains;
-        let mediums =
+        let topology = 24.0 * sensors * (1.0 + self.sinks.len() as f64) + drains;
+        let topologies =
             if has_radio_faults || self.end.when != EndRule::FirstDeath { 2.0 } else { 1.0 };
         let motion = if self.movement.is_some() { 128.0 * sensors } else { 0.0 };
         let trace = self.trace.as_ref().map_or(0, |trace| 8 * trace.links.len()) as f64;
-        48.0 * sensors + mediums * medium + motion + trace
+        48.0 * sensors + topologies * topology + motion + trace
     }
 
     /// Refuses a drawn field whose links would surely be past the limit, before it is drawn.

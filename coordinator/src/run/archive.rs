@@ -203,7 +203,7 @@ impl Archive {
     )
 })?;
         let state = saved.world.with_caps(added.caps, plan);
-        world.seat(saved.profiles);
+        world.set_profiles(saved.profiles);
         world.restore(state).map_err(|error| bad_input!("cannot resume from {name}: {error:#}"))?;
         (self.record_length, self.trace_length, self.summary.checkpoints) =
             (saved.record_length, saved.trace_length, saved.id);

@@ -2,7 +2,7 @@
 
 use super::Coordinator;
 use super::archive::faults_as_toml;
-use super::session::Stage;
+use super::session::SessionState;
 use crate::fault::FaultSpec;
 use crate::world::GameView;
 use serde::{Deserialize, Serialize};
@@ -74,11 +74,11 @@ impl Coordinator {
         let stuck = members(awaited)
             .flat_map(|agent| members(self.waits[agent]).map(move |peer| (agent, peer)));
         match (self.stage, stuck.min_by_key(|&(agent, peer)| !has(self.waits[peer], agent))) {
-            (Stage::Gathering, _) => format!(
+            (SessionState::Gathering, _) => format!(
                 "waiting for {} to join; start each with `sinkward agent FOLDER`",
                 names(awaited)
             ),
-            (Stage::Starting, Some((agent, peer))) if silent == 0 => format!(
+            (SessionState::Starting, Some((agent, peer))) if silent == 0 => format!(
                 "waiting for {} and {} to link up; neither can reach the other, so open the UDP port of one, \
                  set its `advertise`, or join their networks with a VPN such as WireGuard",
                 self.party(agent),
@@ -106,7 +106,7 @@ impl Coordinator {
             },
         );
         let agents = agents.collect();
-        let is_over = matches!(self.stage, Stage::Ended | Stage::Done);
+        let is_over = matches!(self.stage, SessionState::Ended | SessionState::Done);
         Health {
             run: self.summary().map(|summary| summary.run.clone()).unwrap_or_default(),
             state: if is_over { "finished" } else { "playing" }.into(),

@@ -1,7 +1,7 @@
 //! Adding and healing faults while a run plays.
 
 use super::Coordinator;
-use super::session::Stage;
+use super::session::SessionState;
 use crate::fault::{Fault, FaultSpec, MAX_FAULTS};
 use anyhow::Result;
 use sinkward_base::bad_input;
@@ -46,7 +46,7 @@ impl Coordinator {
     }
 
     fn store_faults(&mut self, faults: Vec<Fault>) -> Result<()> {
-        if matches!(self.stage, Stage::Ended | Stage::Done) {
+        if matches!(self.stage, SessionState::Ended | SessionState::Done) {
             return Err(bad_input!("the run is over"));
         }
         if let Some(archive) = &mut self.archive {

@@ -1,6 +1,6 @@
 //! Drives a [`Coordinator`] over QUIC.
 
-use super::{Conductor, Controls, Coordinator, Member, Output};
+use super::{Controls, Coordinator, Member, Output, RunSupervisor};
 use anyhow::Result;
 use sinkward_protocol::net::{Event, Greeting, LinkId, Net, Purpose};
 use sinkward_protocol::*;
@@ -22,16 +22,16 @@ pub fn serve(coordinator: Coordinator, net: Net, controls: Controls) -> Result<C
     net.allow_from_agents(coordinator.world.games().len() * REPLY_BYTES_A_GAME);
     // Agents of a run that was already complete have usually left.
     let farewell = if coordinator.is_done() { FAREWELL / 5 } else { FAREWELL };
-    let conductor = Conductor::new(coordinator, controls)?;
+    let supervisor = RunSupervisor::new(coordinator, controls)?;
     let mut driver =
-        Driver { conductor, net, links: vec![None; agents], visitors: Vec::new(), dismissed: 0 };
+        Driver { supervisor, net, links: vec![None; agents], visitors: Vec::new(), dismissed: 0 };
     let result = driver.run(farewell);
     driver.net.shut(if result.is_ok() {
         "the run is over"
     } else {
         "it has stopped, and may resume"
     });
-    result.map(|()| driver.conductor.coordinator)
+    result.map(|()| driver.supervisor.coordinator)
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ struct AgentLink {
 }
 
 struct Driver<'a> {
-    conductor: Conductor<'a>,
+    supervisor: RunSupervisor<'a>,
     net: Net,
     links: Vec<Option<AgentLink>>,
     /// Other links, and whether each is the operator's.
@@ -55,7 +55,7 @@ impl Driver<'_> {
     fn run(&mut self, farewell: Duration) -> Result<()> {
         let mut leave_at = None;
         loop {
-            let event = match self.conductor.next_round() {
+            let event = match self.supervisor.next_round() {
                 Some(due) => self.net.next_event_by(due),
                 None => self.net.next_event(),
             };
@@ -65,12 +65,12 @@ impl Driver<'_> {
                 Event::Down(link, reason) => self.on_loss(link, &reason)?,
                 Event::DialFailed(..) => {}
                 Event::Tick => {
-                    self.conductor.tick(&|agent| self.net.round_trip(self.links[agent]?.id))?
+                    self.supervisor.tick(&|agent| self.net.round_trip(self.links[agent]?.id))?
                 }
             }
-            self.conductor.follow()?;
+            self.supervisor.follow()?;
             self.send_outputs()?;
-            if self.conductor.coordinator.is_done() {
+            if self.supervisor.coordinator.is_done() {
                 let is_late =
                     Instant::now() > *leave_at.get_or_insert_with(|| Instant::now() + farewell);
                 if is_late || self.dismissed == set_of(0..self.links.len()) {
@@ -85,7 +85,7 @@ impl Driver<'_> {
     }
 
     fn on_link(&mut self, link: LinkId, greeting: Greeting, address: SocketAddr) -> Result<()> {
-        let Conductor { coordinator, out, .. } = &mut self.conductor;
+        let RunSupervisor { coordinator, out, .. } = &mut self.supervisor;
         let (Party::Agent(name), Purpose::Coordinate) = (&greeting.from, greeting.purpose) else {
             self.add_visitor(link, greeting.from == Party::Operator);
             return Ok(());
@@ -123,7 +123,7 @@ impl Driver<'_> {
     fn on_loss(&mut self, link: LinkId, reason: &str) -> Result<()> {
         self.visitors.retain(|(other, _)| *other != link);
         let Some(agent) = self.agent_on(link) else { return Ok(()) };
-        let Conductor { coordinator, out, .. } = &mut self.conductor;
+        let RunSupervisor { coordinator, out, .. } = &mut self.supervisor;
         self.links[agent] = None;
         self.dismissed |= u64::from(coordinator.is_done()) << agent;
         tracing::Span::current().record("round", coordinator.world.step());
@@ -136,7 +136,7 @@ impl Driver<'_> {
         else {
             return self.on_command(link, body);
         };
-        let Conductor { coordinator, out, .. } = &mut self.conductor;
+        let RunSupervisor { coordinator, out, .. } = &mut self.supervisor;
         let reason = match (frame::decode(body), std::mem::replace(&mut state.has_greeted, true)) {
             (Ok(message), true) => return coordinator.receive(agent, message, out),
             (Ok(ToCoordinator::Hello { profile, advertise }), false) => {
@@ -158,7 +158,7 @@ impl Driver<'_> {
         match frame::decode(body) {
             Ok(command) if is_operator || command == Command::Members => {
                 let answer = self
-                    .conductor
+                    .supervisor
                     .command(command, &|agent| self.net.round_trip(self.links[agent]?.id));
                 self.net.send(link, &answer.map_err(|error| format!("{error:#}")))
             }
@@ -170,7 +170,7 @@ impl Driver<'_> {
     }
 
     fn send_outputs(&mut self) -> Result<()> {
-        for output in self.conductor.out.drain(..) {
+        for output in self.supervisor.out.drain(..) {
             match output {
                 Output::Send(agent, message) => {
                     _ = self.links[agent]

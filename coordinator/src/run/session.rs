@@ -25,7 +25,7 @@ pub struct Member {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Stage {
+pub(super) enum SessionState {
     /// Waiting for agents to join.
     Gathering,
     /// Waiting for them to load their state and link up.
@@ -44,7 +44,7 @@ pub struct Coordinator {
     /// Without one, nothing is written and no failure is survived.
     pub(super) archive: Option<Archive>,
     pub(super) members: Vec<Option<Member>>,
-    pub(super) stage: Stage,
+    pub(super) stage: SessionState,
     epoch: u32,
     /// The sets of agents in this epoch, and of those whose answer is due.
     present: u64,
@@ -70,10 +70,10 @@ pub struct Coordinator {
 impl Coordinator {
     /// `first_epoch` must differ from the epochs of any process that coordinated this run before.
     pub fn new(mut world: World, mut archive: Option<Archive>, first_epoch: u32) -> Result<Self> {
-        let (mut checkpoint, mut interruption, mut stage) = (None, None, Stage::Gathering);
+        let (mut checkpoint, mut interruption, mut stage) = (None, None, SessionState::Gathering);
         if let Some(archive) = archive.as_mut().filter(|archive| archive.is_reopened) {
             if archive.summary.complete {
-                stage = Stage::Done;
+                stage = SessionState::Done;
             } else {
                 archive
                     .read_faults(world.plan())?
@@ -114,11 +114,11 @@ impl Coordinator {
 
     /// Every game is over. [`Coordinator::conclude`] comes next.
     pub fn has_ended(&self) -> bool {
-        self.stage == Stage::Ended
+        self.stage == SessionState::Ended
     }
 
     pub fn is_done(&self) -> bool {
-        self.stage == Stage::Done
+        self.stage == SessionState::Done
     }
 
     /// Whether stopping now would lose no step.
@@ -137,7 +137,7 @@ impl Coordinator {
     /// The set of agents that hold the run up.
     pub fn waiting_for(&self) -> u64 {
         match self.stage {
-            Stage::Gathering => set_of(0..self.members.len()) & !self.connected(),
+            SessionState::Gathering => set_of(0..self.members.len()) & !self.connected(),
             _ => self.awaited,
         }
     }
@@ -148,7 +148,7 @@ impl Coordinator {
 
     /// An agent has said hello. Call [`Coordinator::lose`] first if it had a link before.
     pub fn join(&mut self, agent: usize, mut member: Member, out: &mut Vec<Output>) -> Result<()> {
-        if self.stage == Stage::Done {
+        if self.stage == SessionState::Done {
             out.push(self.finish(agent));
             return Ok(());
         }
@@ -176,19 +176,20 @@ impl Coordinator {
         }
         self.members[agent] = Some(member);
         match self.stage {
-            Stage::Gathering
+            SessionState::Gathering
                 if self.waiting_for() == 0 || (self.has_started && self.carries_on()) =>
             {
                 self.start_epoch(out)
             }
-            Stage::Gathering => Ok(()),
+            SessionState::Gathering => Ok(()),
             _ => self.request_relink(out),
         }
     }
 
     /// An agent's link has ended.
     pub fn lose(&mut self, agent: usize, reason: &str, out: &mut Vec<Output>) -> Result<()> {
-        if self.members[agent].take().is_none() || matches!(self.stage, Stage::Ended | Stage::Done)
+        if self.members[agent].take().is_none()
+            || matches!(self.stage, SessionState::Ended | SessionState::Done)
         {
             return Ok(());
         }
@@ -206,7 +207,7 @@ impl Coordinator {
         } else {
             self.interruption.get_or_insert((self.world.step(), cause));
         }
-        (self.stage, self.present, self.awaited) = (Stage::Gathering, 0, 0);
+        (self.stage, self.present, self.awaited) = (SessionState::Gathering, 0, 0);
         Ok(())
     }
 
@@ -240,17 +241,17 @@ impl Coordinator {
         };
         if epoch != self.epoch
             || !has(self.present, agent)
-            || matches!(self.stage, Stage::Ended | Stage::Done)
+            || matches!(self.stage, SessionState::Ended | SessionState::Done)
         {
             return Ok(());
         }
         match (message, self.stage, has(self.awaited, agent)) {
-            (Reply(reply), Stage::Playing, true) => match self.world.check(agent, &reply) {
+            (Reply(reply), SessionState::Playing, true) => match self.world.check(agent, &reply) {
                 Ok(()) => self.replies[agent] = reply,
                 Err(reason) => return self.expel(agent, reason, out),
             },
-            (Ready { .. }, Stage::Starting, true) => {}
-            (Saved { id, .. }, Stage::Saving, true) if id == self.next_checkpoint() => {}
+            (Ready { .. }, SessionState::Starting, true) => {}
+            (Saved { id, .. }, SessionState::Saving, true) if id == self.next_checkpoint() => {}
             (WaitingFor { peers, .. }, ..) => {
                 self.waits[agent] = peers & set_of(0..self.members.len());
                 return Ok(());
@@ -290,7 +291,7 @@ impl Coordinator {
 
     /// Under `carry-on`: goes on without those that it is waiting for.
     pub fn miss_deadline(&mut self, out: &mut Vec<Output>) -> Result<()> {
-        if self.stage == Stage::Gathering
+        if self.stage == SessionState::Gathering
             && self.connected() != 0
             && (self.has_started || self.checkpoint.is_some())
         {
@@ -304,7 +305,7 @@ impl Coordinator {
         let resume =
             if self.has_started && self.carries_on() { Resume::Current } else { self.roll_back()? };
         let known = self.members.iter().zip(self.world.profiles());
-        self.world.seat(
+        self.world.set_profiles(
             known
                 .map(|(member, known)| {
                     member.as_ref().map_or(known, |member| &member.profile).clone()
@@ -336,7 +337,7 @@ impl Coordinator {
             self.carries_on().then(|| plan.scenario.recovery.round_deadline.as_millis() as u32 / 2);
         let (epoch, run, games) =
             (self.epoch, self.summary().map_or(0, Summary::run_id), self.world.games());
-        self.ask(Stage::Starting, out, |_, agent| {
+        self.ask(SessionState::Starting, out, |_, agent| {
             ToAgent::Start(Start {
                 epoch,
                 run,
@@ -366,7 +367,7 @@ impl Coordinator {
     /// Sends every present agent a message that it must answer.
     fn ask(
         &mut self,
-        stage: Stage,
+        stage: SessionState,
         out: &mut Vec<Output>,
         mut message: impl FnMut(&mut World, usize) -> ToAgent,
     ) {
@@ -385,8 +386,8 @@ impl Coordinator {
             return Ok(());
         }
         match self.stage {
-            Stage::Playing => self.play_step()?,
-            Stage::Saving => {
+            SessionState::Playing => self.play_step()?,
+            SessionState::Saving => {
                 let id = self.next_checkpoint();
                 self.archive
                     .as_mut()
@@ -437,20 +438,20 @@ impl Coordinator {
             .is_some_and(|rounds| unsaved >= rounds);
         let epoch = self.epoch;
         if self.world.is_over() {
-            self.stage = Stage::Ended;
-        } else if self.wants_relink && self.stage != Stage::Starting {
+            self.stage = SessionState::Ended;
+        } else if self.wants_relink && self.stage != SessionState::Starting {
             self.start_epoch(out)?;
         } else if (std::mem::take(&mut self.wants_checkpoint) || is_due)
             && unsaved > 0
             && self.archive.is_some()
         {
             let id = self.next_checkpoint();
-            self.ask(Stage::Saving, out, |_, _| ToAgent::Checkpoint { epoch, id });
+            self.ask(SessionState::Saving, out, |_, _| ToAgent::Checkpoint { epoch, id });
         } else if self.allowance == 0 {
-            self.stage = Stage::Held;
+            self.stage = SessionState::Held;
         } else {
             self.allowance -= 1;
-            self.ask(Stage::Playing, out, |world, agent| {
+            self.ask(SessionState::Playing, out, |world, agent| {
                 ToAgent::Round(world.round_for(agent, epoch))
             });
         }
@@ -458,7 +459,7 @@ impl Coordinator {
     }
 
     fn wake(&mut self, out: &mut Vec<Output>) -> Result<()> {
-        if self.stage == Stage::Held { self.proceed(out) } else { Ok(()) }
+        if self.stage == SessionState::Held { self.proceed(out) } else { Ok(()) }
     }
 
     /// Takes a checkpoint after the current step.
@@ -482,7 +483,7 @@ impl Coordinator {
     /// Writes the results, and tells the agents to leave.
     pub fn conclude(&mut self, out: &mut Vec<Output>) -> Result<()> {
         self.archive.as_mut().map(|archive| archive.conclude(&mut self.world)).transpose()?;
-        self.stage = Stage::Done;
+        self.stage = SessionState::Done;
         out.extend(members(self.connected()).map(|agent| self.finish(agent)));
         Ok(())
     }

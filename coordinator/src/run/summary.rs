@@ -2,7 +2,9 @@
 
 use super::folder::SUMMARY;
 
-use crate::world::{AgentResult, FaultReport, GameResult, Mishaps, OutcomeKind, Recoveries};
+use crate::world::{
+    AgentResult, DiagnosticCounts, FaultReport, GameResult, OutcomeKind, Recoveries,
+};
 use crate::{Plan, World};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -87,7 +89,8 @@ pub struct AgentSummary {
     pub reach_alone: Option<f64>,
     pub reach_together: Option<f64>,
     /// Totals over all games and episodes.
-    pub mishaps: Mishaps,
+    #[serde(rename = "mishaps")]
+    pub diagnostics: DiagnosticCounts,
     pub messages_sent: u64,
     pub bytes_sent: u64,
 }
@@ -196,8 +199,8 @@ impl Results {
                     )
                 })
             };
-            let mut mishaps = Mishaps::default();
-            own().for_each(|agent| mishaps += agent.all_mishaps);
+            let mut diagnostics = DiagnosticCounts::default();
+            own().for_each(|agent| diagnostics += agent.all_diagnostics);
             AgentSummary {
                 name: role.name.clone(),
                 learner: profile.learner.clone(),
@@ -215,7 +218,7 @@ impl Results {
                 sensors: sensors(0),
                 reach_alone: sensors(1),
                 reach_together: sensors(2),
-                mishaps,
+                diagnostics,
                 messages_sent: own()
                     .map(|agent| agent.traffic.messages)
                     .fold(0, u64::saturating_add),

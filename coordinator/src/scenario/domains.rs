@@ -63,7 +63,7 @@ pub(super) fn site(
         })?;
         site.chains = Some(chains(scenario)?);
     }
-    Roster::new(&mut site).fill(scenario)?;
+    NodeAssignment::new(&mut site).fill(scenario)?;
     site.check_density()?;
     Ok(site)
 }
@@ -280,14 +280,14 @@ fn point(value: &Value) -> Result<Point, Problem> {
 }
 
 /// Hands out nodes as sinks and sensors.
-struct Roster<'a> {
+struct NodeAssignment<'a> {
     site: &'a mut Site,
     /// Nodes that a file gave, by id, and whether each is spoken for.
     named: FxHashMap<String, u32>,
     taken: Vec<bool>,
 }
 
-impl<'a> Roster<'a> {
+impl<'a> NodeAssignment<'a> {
     fn new(site: &'a mut Site) -> Self {
         let named = site.nodes.iter().map(|node| node.id.clone()).zip(0..).collect();
         Self { taken: vec![false; site.nodes.len()], named, site }
@@ -331,7 +331,7 @@ impl<'a> Roster<'a> {
                 "this agent has no sensors; give it some".into()
             })?;
         }
-        self.site.seat(domains);
+        self.site.assign_domains(domains);
         Ok(())
     }
 

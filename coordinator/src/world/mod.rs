@@ -1,13 +1,13 @@
 //! All the games of a run, advanced together one step at a time. It has no I/O.
 
-mod game;
+mod replica;
 mod results;
 mod tally;
 mod timeline;
 mod view;
 
 pub use results::{AgentResult, CurveRow, FaultReport, GameResult, TraceRow, digest};
-pub use tally::{Mishaps, OutcomeKind, Recoveries};
+pub use tally::{DiagnosticCounts, OutcomeKind, Recoveries};
 pub use timeline::{AgentSpan, Timeline};
 pub use view::GameView;
 
@@ -15,8 +15,8 @@ use crate::fault::Fault;
 use crate::medium::{Network, NetworkState, joules};
 use crate::scenario::{Plan, Rules};
 use anyhow::{Result, ensure};
-use game::{Game, GameState};
 use rayon::prelude::*;
+use replica::{Replica, ReplicaState};
 use serde::{Deserialize, Serialize};
 use sinkward_base::curve::{Curve, Moments};
 use sinkward_protocol::*;
@@ -29,7 +29,7 @@ const DEFAULT_DISCOUNT: f64 = 0.99;
 const MAX_SERIAL_GAMES: usize = 64;
 
 /// What is the same for every game.
-pub(crate) struct Stage {
+pub(crate) struct SharedSettings {
     plan: Arc<Plan>,
     /// The scenario's faults, then those added since.
     faults: Vec<Fault>,
@@ -52,7 +52,7 @@ struct CurvePoint {
 }
 
 /// What the games write down together.
-struct Notes {
+struct Recordings {
     curve: Curve<CurvePoint>,
     trace: Vec<TraceRow>,
 }
@@ -62,7 +62,7 @@ struct Notes {
 pub struct WorldState {
     step: u64,
     live: Vec<u32>,
-    games: Vec<(GameState, Option<NetworkState>)>,
+    games: Vec<(ReplicaState, Option<NetworkState>)>,
     curve: Curve<CurvePoint>,
 }
 
@@ -110,9 +110,9 @@ impl WorldState {
 }
 
 pub struct World {
-    stage: Stage,
-    notes: Notes,
-    games: Vec<Game>,
+    shared: SharedSettings,
+    recordings: Recordings,
+    games: Vec<Replica>,
     /// Games with a turn in this step, by their place in `games`.
     live: Vec<u32>,
     step: u64,
@@ -138,7 +138,7 @@ impl World {
                 Some(network) => Some(network.for_game(id)),
                 None => plan.network(id)?,
             };
-            Ok(Game::new(id, network, &plan))
+            Ok(Replica::new(id, network, &plan))
         };
         // The first alone, so that a field that cannot be drawn fails at once, and always alike.
         let mut all = vec![game(games.start)?];
@@ -151,8 +151,8 @@ impl World {
         let agents = plan.roles.len();
         let joints = table_size(&plan.roles)
             .map(|_| JointActions::new(plan.roles.iter().map(|role| role.actions.len()).collect()));
-        let notes = Notes { curve: blank_curve(&plan), trace: Vec::new() };
-        let stage = Stage {
+        let recordings = Recordings { curve: blank_curve(&plan), trace: Vec::new() };
+        let shared = SharedSettings {
             faults: plan.faults.clone(),
             plan,
             profiles: Vec::new(),
@@ -161,20 +161,20 @@ impl World {
             joints,
         };
         let mut world = Self {
-            stage,
-            notes,
+            shared,
+            recordings,
             games: all,
             live: Vec::new(),
             step: 0,
             game_rounds: 0,
             joint: vec![0; agents],
         };
-        world.seat(vec![Profile::default(); agents]);
+        world.set_profiles(vec![Profile::default(); agents]);
         Ok(world)
     }
 
     pub fn plan(&self) -> &Arc<Plan> {
-        &self.stage.plan
+        &self.shared.plan
     }
 
     pub fn games(&self) -> Range<u32> {
@@ -209,34 +209,35 @@ impl World {
     }
 
     pub fn faults(&self) -> &[Fault] {
-        &self.stage.faults
+        &self.shared.faults
     }
 
     /// The list may grow, and a fault may be healed, but none may move: each has its own stream.
     pub fn set_faults(&mut self, faults: Vec<Fault>) {
-        self.stage.faults = faults;
+        self.shared.faults = faults;
     }
 
     pub fn profiles(&self) -> &[Profile] {
-        &self.stage.profiles
+        &self.shared.profiles
     }
 
     /// Takes each agent's checked profile, and briefs them all anew.
-    pub fn seat(&mut self, profiles: Vec<Profile>) {
-        let specs = self.stage.plan.scenario.agents.iter().zip(&profiles);
-        self.stage.discounts = specs
+    pub fn set_profiles(&mut self, profiles: Vec<Profile>) {
+        let specs = self.shared.plan.scenario.agents.iter().zip(&profiles);
+        self.shared.discounts = specs
             .map(|(spec, profile)| spec.discount.or(profile.discount).unwrap_or(DEFAULT_DISCOUNT))
             .collect();
-        self.stage.listeners = set_of((0..profiles.len()).filter(|&agent| profiles[agent].listens));
-        self.stage.profiles = profiles;
+        self.shared.listeners =
+            set_of((0..profiles.len()).filter(|&agent| profiles[agent].listens));
+        self.shared.profiles = profiles;
         self.games.iter_mut().for_each(|game| game.briefed = None);
     }
 
     /// Puts every game before its first round.
     pub fn begin(&mut self) -> Result<()> {
         (self.step, self.game_rounds, self.live) = (0, 0, (0..self.games.len() as u32).collect());
-        self.notes = Notes { curve: blank_curve(&self.stage.plan), trace: Vec::new() };
-        self.games.iter_mut().try_for_each(|game| game.begin(&self.stage))
+        self.recordings = Recordings { curve: blank_curve(&self.shared.plan), trace: Vec::new() };
+        self.games.iter_mut().try_for_each(|game| game.begin(&self.shared))
     }
 
     pub fn save(&mut self) -> WorldState {
@@ -248,7 +249,7 @@ impl World {
             step: self.step,
             live: self.live.clone(),
             games: games.collect(),
-            curve: self.notes.curve.clone(),
+            curve: self.recordings.curve.clone(),
         }
     }
 
@@ -257,18 +258,18 @@ impl World {
             && saved.live.iter().all(|&game| (game as usize) < self.games.len());
         ensure!(fits, "it holds another number of games");
         for (game, (state, network)) in self.games.iter_mut().zip(saved.games) {
-            game.restore(state, network, &self.stage)?;
+            game.restore(state, network, &self.shared)?;
         }
         self.game_rounds = self.games.iter().map(|game| game.state.rounds_played).sum();
-        (self.step, self.live, self.notes) =
-            (saved.step, saved.live, Notes { curve: saved.curve, trace: Vec::new() });
+        (self.step, self.live, self.recordings) =
+            (saved.step, saved.live, Recordings { curve: saved.curve, trace: Vec::new() });
         Ok(())
     }
 
     /// This step's message to one agent: its own outcomes, and nothing of anyone else's.
     pub fn round_for(&mut self, agent: usize, epoch: u32) -> Round {
-        let (stage, agents) = (&self.stage, self.joint.len());
-        let profile = &stage.profiles[agent];
+        let (shared, agents) = (&self.shared, self.joint.len());
+        let profile = &shared.profiles[agent];
         let mut round = Round {
             epoch,
             step: self.step,
@@ -282,7 +283,7 @@ impl World {
             round.last &= turn.phase == Phase::Over;
             round.turns.push(turn);
             if turn.status != Status::Clear && profile.listens {
-                let verdicts = game.state.weather.verdicts(agent, agents);
+                let verdicts = game.state.faults.verdicts(agent, agents);
                 round.verdicts.extend(verdicts.map(|(from, delay)| Verdict {
                     turn: index,
                     from,
@@ -290,7 +291,7 @@ impl World {
                 }));
             }
             if profile.is_briefed() && game.needs_briefing() {
-                round.briefings.push(Briefing { turn: index, ..briefing(stage, game, agent) });
+                round.briefings.push(Briefing { turn: index, ..briefing(shared, game, agent) });
             }
             if let Some(network) =
                 game.network.as_mut().filter(|_| profile.needs_sensors && !turn.status.is_away())
@@ -306,11 +307,11 @@ impl World {
 
     /// Why a reply to this step cannot be used, if it cannot.
     pub fn check(&self, agent: usize, reply: &Reply) -> Result<(), &'static str> {
-        let actions = self.stage.plan.roles[agent].actions.len();
+        let actions = self.shared.plan.roles[agent].actions.len();
         if reply.step != self.step {
             Err("it answered for the wrong round")
         } else if reply.actions.len() != self.live.len()
-            || !reply.mishaps.is_sorted_by(|one, next| one.turn < next.turn)
+            || !reply.diagnostics.is_sorted_by(|one, next| one.turn < next.turn)
         {
             Err("its answer is malformed")
         } else if usize::from(reply.actions.iter().copied().max().unwrap_or(0)) >= actions {
@@ -322,9 +323,9 @@ impl World {
 
     /// Counts what a checked reply says went amiss. Call it before [`World::advance`].
     pub fn note(&mut self, agent: usize, reply: &Reply) {
-        for mishap in &reply.mishaps {
-            if let Some(&game) = self.live.get(mishap.turn as usize) {
-                self.games[game as usize].note(agent, mishap);
+        for diagnostic in &reply.diagnostics {
+            if let Some(&game) = self.live.get(diagnostic.turn as usize) {
+                self.games[game as usize].note(agent, diagnostic);
             }
         }
         if !reply.traffic.is_empty() {
@@ -353,7 +354,7 @@ impl World {
             let game = &mut self.games[self.live[turn] as usize];
             if game.state.phase != Phase::Over {
                 choose(turn, &mut self.joint)?;
-                game.play(&mut self.joint, absent, self.step, &self.stage, &mut self.notes)?;
+                game.play(&mut self.joint, absent, self.step, &self.shared, &mut self.recordings)?;
                 played(&self.joint);
                 self.live[kept] = self.live[turn];
                 kept += 1;
@@ -366,7 +367,7 @@ impl World {
 
     /// Roughly how much of the run is done, from 0 to 1, judged by some of its games.
     pub fn progress(&mut self) -> f64 {
-        let plan = &self.stage.plan;
+        let plan = &self.shared.plan;
         let stride = self.games.len().div_ceil(256);
         let done = self.games.iter_mut().step_by(stride).map(|game| game.progress(plan));
         done.collect::<Moments>().mean().unwrap_or(0.0)
@@ -374,11 +375,11 @@ impl World {
 
     /// The rows of traced games since this was last called.
     pub fn take_trace(&mut self) -> Vec<TraceRow> {
-        std::mem::take(&mut self.notes.trace)
+        std::mem::take(&mut self.recordings.trace)
     }
 
     pub fn pending_trace_rows(&self) -> usize {
-        self.notes.trace.len()
+        self.recordings.trace.len()
     }
 }
 
@@ -390,21 +391,21 @@ fn blank_curve(plan: &Plan) -> Curve<CurvePoint> {
     )
 }
 
-fn briefing(stage: &Stage, game: &mut Game, agent: usize) -> Briefing {
+fn briefing(shared: &SharedSettings, game: &mut Replica, agent: usize) -> Briefing {
     let mut briefing = Briefing::default();
     for actions in
-        stage.joints.iter().flat_map(|joints| (0..joints.len()).map(|joint| joints.actions(joint)))
+        shared.joints.iter().flat_map(|joints| (0..joints.len()).map(|joint| joints.actions(joint)))
     {
         if let Some(network) = &mut game.network {
-            let sensors = if stage.profiles[agent].needs_sensors {
+            let sensors = if shared.profiles[agent].needs_sensors {
                 network.site().domain(agent)
             } else {
                 0..0
             };
-            let toll = network.toll(actions);
-            briefing.payoffs.push(toll.shares[agent].reward);
-            briefing.drains.extend(toll.drains[sensors].iter().map(|&drain| joules(drain)));
-        } else if let Rules::Repeated(repeated) = &stage.plan.rules {
+            let cost = network.cost(actions);
+            briefing.payoffs.push(cost.shares[agent].reward);
+            briefing.drains.extend(cost.drains[sensors].iter().map(|&drain| joules(drain)));
+        } else if let Rules::Repeated(repeated) = &shared.plan.rules {
             briefing.payoffs.push(repeated.reward(actions, agent));
         }
     }

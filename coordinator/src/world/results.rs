@@ -1,7 +1,7 @@
 //! What finished games come to.
 
-use super::game::Game;
-use super::{Mishaps, OutcomeKind, Recoveries, Stage, World};
+use super::replica::Replica;
+use super::{DiagnosticCounts, OutcomeKind, Recoveries, SharedSettings, World};
 use crate::fault::Fault;
 use serde::{Deserialize, Serialize};
 use sinkward_base::sheet::Text;
@@ -44,9 +44,9 @@ pub struct AgentResult {
     pub sensors: Option<[usize; 3]>,
     /// Rounds of each action.
     pub actions: Vec<u32>,
-    pub mishaps: Mishaps,
+    pub diagnostics: DiagnosticCounts,
     /// Over all episodes.
-    pub all_mishaps: Mishaps,
+    pub all_diagnostics: DiagnosticCounts,
     pub traffic: Traffic,
 }
 
@@ -103,12 +103,12 @@ impl World {
     }
 
     pub fn results(&mut self) -> Vec<GameResult> {
-        self.games.iter_mut().map(|game| result(game, &self.stage)).collect()
+        self.games.iter_mut().map(|game| result(game, &self.shared)).collect()
     }
 
     pub fn fault_reports(&self) -> Vec<FaultReport> {
         let report = |(index, fault): (usize, &Fault)| {
-            let histories = || self.games.iter().map(|game| game.state.weather.history(index));
+            let histories = || self.games.iter().map(|game| game.state.faults.history(index));
             FaultReport {
                 number: index + 1,
                 fault: fault.spec.describe(),
@@ -116,13 +116,13 @@ impl World {
                 took_effect: histories().any(|history| history.1),
             }
         };
-        self.stage.faults.iter().enumerate().map(report).collect()
+        self.shared.faults.iter().enumerate().map(report).collect()
     }
 
     /// Each agent's mean utility by episode, over the games.
     pub fn curve(&self) -> Vec<CurveRow> {
-        let rows = self.notes.curve.points().flat_map(|(episodes, point)| {
-            self.stage.plan.names().zip(&point.utilities).map(move |(name, utility)| CurveRow {
+        let rows = self.recordings.curve.points().flat_map(|(episodes, point)| {
+            self.shared.plan.names().zip(&point.utilities).map(move |(name, utility)| CurveRow {
                 episode: *episodes.start(),
                 last_episode: *episodes.end(),
                 agent: name.into(),
@@ -140,37 +140,37 @@ impl World {
     }
 }
 
-fn result(game: &mut Game, stage: &Stage) -> GameResult {
-    let (state, roles) = (&mut game.state, &stage.plan.roles);
+fn result(game: &mut Replica, shared: &SharedSettings) -> GameResult {
+    let (state, roles) = (&mut game.state, &shared.plan.roles);
     let (joint_action, since) =
         state.joints.most_played(state.round, roles).unwrap_or((state.joints.last.clone(), 0));
     let training_rounds = state.rounds_played.saturating_sub(state.round.into());
     // A radio fault may have been added since the outlook was taken.
     let all_defect =
-        game.outlook.all_defect.as_ref().filter(|_| !stage.faults.iter().any(Fault::is_radio));
-    let agents = state.agents.iter().enumerate().map(|(agent, account)| {
-        let (sums, mut all_mishaps) = (&account.episode, account.earlier_mishaps);
-        all_mishaps += sums.mishaps;
+        game.baselines.all_defect.as_ref().filter(|_| !shared.faults.iter().any(Fault::is_radio));
+    let agents = state.agents.iter().enumerate().map(|(agent, totals)| {
+        let (sums, mut all_diagnostics) = (&totals.episode, totals.earlier_diagnostics);
+        all_diagnostics += sums.diagnostics;
         let site = game.network.as_ref().map(|network| network.site());
         AgentResult {
             utility: sums.utility,
-            discounted_payoff: (1.0 - stage.discounts[agent]) * sums.discounted,
+            discounted_payoff: (1.0 - shared.discounts[agent]) * sums.discounted,
             all_defect_utility: all_defect.map(|baseline| baseline.utilities[agent]),
             delivery_ratio: site.map(|_| sums.delivered as f64 / sums.made.max(1) as f64),
             energy_j: site.map(|_| sums.joules),
             sensors: site
-                .zip(game.outlook.reach.get(agent))
+                .zip(game.baselines.reach.get(agent))
                 .map(|(site, reach)| [site.domain(agent).len(), reach.0, reach.1]),
             actions: state.joints.own(agent, roles).into(),
-            mishaps: sums.mishaps,
-            all_mishaps,
-            traffic: account.traffic,
+            diagnostics: sums.diagnostics,
+            all_diagnostics,
+            traffic: totals.traffic,
         }
     });
-    let cut_short = state.was_capped && stage.plan.length.is_lifetime;
+    let cut_short = state.was_capped && shared.plan.length.is_lifetime;
     GameResult {
         cut_short,
-        lifetime_seconds: stage.plan.lifetime_seconds(state.round.into(), cut_short),
+        lifetime_seconds: shared.plan.lifetime_seconds(state.round.into(), cut_short),
         game: game.id,
         digest: state.digest,
         rounds: state.round,

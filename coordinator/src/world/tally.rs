@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use sinkward_protocol::{Mishap, Role};
+use sinkward_protocol::{Role, RoundDiagnostics};
 use std::cmp::Reverse;
 
 /// Distinct joint actions that are counted exactly in an episode.
@@ -149,7 +149,7 @@ impl JointTally {
 
 /// What went amiss for one agent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Mishaps {
+pub struct DiagnosticCounts {
     pub messages_lost: u64,
     pub messages_late: u64,
     pub updates_skipped: u64,
@@ -160,19 +160,19 @@ pub struct Mishaps {
     pub absent_rounds: u64,
 }
 
-impl From<&Mishap> for Mishaps {
-    fn from(mishap: &Mishap) -> Self {
+impl From<&RoundDiagnostics> for DiagnosticCounts {
+    fn from(diagnostic: &RoundDiagnostics) -> Self {
         Self {
-            messages_lost: mishap.lost.count_ones().into(),
-            messages_late: mishap.late.into(),
-            updates_skipped: mishap.skipped.into(),
-            negotiations_failed: mishap.negotiation_failed.into(),
+            messages_lost: diagnostic.lost.count_ones().into(),
+            messages_late: diagnostic.late.into(),
+            updates_skipped: diagnostic.skipped.into(),
+            negotiations_failed: diagnostic.negotiation_failed.into(),
             ..Self::default()
         }
     }
 }
 
-impl std::ops::AddAssign for Mishaps {
+impl std::ops::AddAssign for DiagnosticCounts {
     fn add_assign(&mut self, other: Self) {
         self.messages_lost += other.messages_lost;
         self.messages_late = self.messages_late.saturating_add(other.messages_late);

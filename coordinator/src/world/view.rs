@@ -33,7 +33,7 @@ pub struct AgentView {
 impl World {
     /// How a game stands. With `in_full` it has a picture, and its timeline is kept from now on.
     pub fn view(&mut self, game: u32, in_full: bool) -> Option<GameView> {
-        let (roles, index) = (&self.stage.plan.roles, game.checked_sub(self.games().start)?);
+        let (roles, index) = (&self.shared.plan.roles, game.checked_sub(self.games().start)?);
         let game = self.games.get_mut(index as usize)?;
         if in_full {
             game.is_watched = true;
@@ -42,20 +42,17 @@ impl World {
         }
         let (state, network) = (&game.state, &mut game.network);
         let agents =
-            state.agents.iter().zip(roles).enumerate().map(|(agent, (account, role))| AgentView {
-                action: account
+            state.agents.iter().zip(roles).enumerate().map(|(agent, (totals, role))| AgentView {
+                action: totals
                     .outcome
                     .and_then(|outcome| role.actions.get(usize::from(outcome.action)).cloned()),
-                reward: account.outcome.map(|outcome| outcome.reward),
-                utility: account.episode.utility,
+                reward: totals.outcome.map(|outcome| outcome.reward),
+                utility: totals.episode.utility,
                 charge: network.as_mut().map(|network| network.lowest_charge(agent)),
-                status: state.weather.status(agent),
+                status: state.faults.status(agent),
             });
         let into = |to: usize| {
-            state
-                .weather
-                .verdicts(to, roles.len())
-                .map(move |(from, delay)| (from, to as u8, delay))
+            state.faults.verdicts(to, roles.len()).map(move |(from, delay)| (from, to as u8, delay))
         };
         Some(GameView {
             game: game.id,
@@ -64,8 +61,8 @@ impl World {
             phase: state.phase,
             agents: agents.collect(),
             verdicts: (0..roles.len()).flat_map(into).collect(),
-            active_faults: (1..=self.stage.faults.len())
-                .filter(|number| state.weather.is_active(number - 1))
+            active_faults: (1..=self.shared.faults.len())
+                .filter(|number| state.faults.is_active(number - 1))
                 .collect(),
             picture: network
                 .as_mut()

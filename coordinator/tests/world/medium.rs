@@ -38,7 +38,7 @@ fn the_worked_example_holds() {
 #[test]
 fn the_gain_rules_differ_as_described() {
     let reward = |keys: &str, actions: [u8; 2]| {
-        network(&format!("{keys}\n{THREE_SENSORS}")).toll(&actions).shares[0].reward.round()
+        network(&format!("{keys}\n{THREE_SENSORS}")).cost(&actions).shares[0].reward.round()
     };
     assert_eq!(
         [[DD, DD], [AF, AF]].map(|actions| reward("game.gain_rule = 'flat'", actions)),

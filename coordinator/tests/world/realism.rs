@@ -45,7 +45,7 @@ fn delivery_over_a_lossy_chain_matches_its_closed_form() {
         let all = chances.iter().product::<f64>();
         let all_but_one: f64 = chances.iter().map(|chance| all / chance * (1.0 - chance)).sum();
 
-        let table = network.toll(&AF).shares[0];
+        let table = network.cost(&AF).shares[0];
         assert!((table.delivered - chances.iter().sum::<f64>()).abs() < 1e-12);
         assert!((table.reward + table.joules - (400.0 * all + 300.0 * all_but_one)).abs() < 1e-9);
         let rounds: Vec<_> = (0..40_000).map(|_| network.play(&AF).unwrap().0[0]).collect();
@@ -63,7 +63,7 @@ fn routes_take_the_least_expected_energy() {
             "time,src,dst,pdr\n0,far,sink,{direct}\n0,far,near,1\n0,near,sink,1\n0,other,sink,1"
         );
         let scenario = "radio.links = 'l.csv'\nagent = [{ sensors = ['far', 'near'], sink = 'sink' }, { sink = 'sink' }]";
-        network_with(scenario, &[("l.csv", &links)]).toll(&AF).shares[0].delivered
+        network_with(scenario, &[("l.csv", &links)]).cost(&AF).shares[0].delivered
     };
     // The detour costs about three transmissions.
     assert_eq!([0.5, 0.25].map(delivered), [1.5, 2.0]);
@@ -133,7 +133,7 @@ fn the_cc2420_preset_spends_what_its_currents_say() {
     let joules = network(&format!(
         "radio = {{ preset = 'cc2420', duty_cycle = 0, sleep_power = 0 }}\n{CHAIN}"
     ))
-    .toll(&AF)
+    .cost(&AF)
     .shares[0]
         .joules;
     assert!((joules - 3.0 * seconds * (10.0 * 17.4e-3 + 6.0 * 18.8e-3)).abs() < 1e-10);

@@ -15,7 +15,7 @@ use sinkward_base::sealed::fingerprint;
 use sinkward_base::{Problem, VERSION, bad_input};
 use sinkward_coordinator::run::folder::fingerprint_of;
 use sinkward_coordinator::scenario::{Reach, check_memory, spelled};
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use std::path::PathBuf;
 use toml::{Table, Value};
 
@@ -162,7 +162,7 @@ impl Study {
     }
 
     /// A cell's scenario. Later axes override earlier ones.
-    pub(super) fn line_up(&self, cell: usize, registry: &Registry) -> Result<LineUp> {
+    pub(super) fn setup(&self, cell: usize, registry: &Registry) -> Result<RunSetup> {
         let mut document = self.base.clone();
         for case in self.cases_of(cell) {
             case.settings
@@ -176,7 +176,7 @@ impl Study {
         }
         // A sweep keeps no round-by-round files.
         document.take("trace");
-        LineUp::in_batches(
+        RunSetup::in_batches(
             &document,
             registry,
             PART_GAMES.min(self.manifest.cells.get(cell).map_or(1, |cell| cell.part_games)),
@@ -190,13 +190,13 @@ impl Study {
         field_sets: &mut FieldSets,
         registry: &Registry,
     ) -> Result<String> {
-        let line_up = self.line_up(cell, registry)?;
-        for note in line_up.plan.notes().filter(|note| self.notes.insert(note.clone())) {
+        let setup = self.setup(cell, registry)?;
+        for note in setup.plan.notes().filter(|note| self.notes.insert(note.clone())) {
             tracing::warn!("{note}");
         }
-        let bytes: f64 = line_up.bytes_a_game().sum();
+        let bytes: f64 = setup.bytes_a_game().sum();
         check_memory(1, bytes).map_err(|problem| bad_input!("{}", problem.message))?;
-        let LineUp { plan, agents } = &line_up;
+        let RunSetup { plan, agents } = &setup;
         let yardstick = self.cases_of(cell).filter_map(|case| case.yardstick).last();
         if let Some(yardstick) = yardstick.filter(|_| !plan.is_steady() || !WholeGame::fits(plan)) {
             return Err(bad_input!(
@@ -207,7 +207,7 @@ impl Study {
         let scenario = &plan.scenario;
 
         let print = fingerprint_of(&scenario.to_toml()?, plan, &OPERATING_KEYS)?
-            + &cell_print(&line_up, yardstick);
+            + &cell_print(&setup, yardstick);
         let mut programs = Vec::new();
         for source in agents
             .iter()
@@ -245,8 +245,8 @@ impl Study {
 }
 
 /// What a cell's results depend on beside its scenario.
-pub(super) fn cell_print(line_up: &LineUp, yardstick: Option<Yardstick>) -> String {
-    let learned = line_up
+pub(super) fn cell_print(setup: &RunSetup, yardstick: Option<Yardstick>) -> String {
+    let learned = setup
         .agents
         .iter()
         .map(|agent| agent.start_from.as_ref().map(|learned| learned.fingerprint()));
@@ -320,11 +320,11 @@ fn axis(
                 labels.push(
                     label.ok_or_else(|| Problem::at(&format!("case.{index}"), "add a label"))?,
                 );
-                let seat = |agent: usize| {
+                let place = |agent: usize| {
                     if case.learners.len() == 1 { "*".into() } else { agent.to_string() }
                 };
                 let learners = case.learners.iter().enumerate().map(|(agent, learner)| {
-                    (format!("agent.{}.learner", seat(agent)), learner.clone())
+                    (format!("agent.{}.learner", place(agent)), learner.clone())
                 });
                 let mut settings = learners.collect();
                 flatten("", case.set, &mut settings);

@@ -9,23 +9,23 @@ use sinkward_agent::Registry;
 use sinkward_base::sealed::fingerprint;
 use sinkward_coordinator::run::folder::fingerprint_of;
 use sinkward_coordinator::scenario::RadioPreset;
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use std::path::Path;
 
 /// Whether `stored`, of format 1, is of this study.
 pub(super) fn is_of(stored: &Manifest, study: &Study, registry: &Registry) -> Result<bool> {
     let mut prints = study.manifest.axes_print(&stored.version);
     for (cell, info) in study.manifest.cells.iter().enumerate() {
-        let line_up = study.line_up(cell, registry)?;
-        let mut scenario = line_up.plan.scenario.clone();
+        let setup = study.setup(cell, registry)?;
+        let mut scenario = setup.plan.scenario.clone();
         (scenario.format, scenario.field.connected_for) = (1, Vec::new());
         scenario.max_rounds.get_or_insert(100_000);
         if scenario.radio.preset == RadioPreset::Cc2420 {
             let radio = &mut scenario.radio;
             (radio.duty_cycle, radio.listen_power, radio.sleep_power) = (None, None, None);
         }
-        prints += &fingerprint_of(&scenario.to_toml()?, &line_up.plan, &["folder"])?;
-        prints += &super::design::cell_print(&line_up, info.yardstick);
+        prints += &fingerprint_of(&scenario.to_toml()?, &setup.plan, &["folder"])?;
+        prints += &super::design::cell_print(&setup, info.yardstick);
     }
     Ok(format!("{:016x}", fingerprint(&prints)) == stored.fingerprint)
 }
@@ -39,13 +39,13 @@ pub(super) fn renew(
 ) -> Result<()> {
     let mut removed = 0;
     for (cell, (info, now)) in stored.cells.iter().zip(&study.manifest.cells).enumerate() {
-        let line_up = study.line_up(cell, registry)?;
+        let setup = study.setup(cell, registry)?;
         for id in info.parts().map(|games| PartId { cell, games }) {
             // An earlier attempt may have got this far.
             if !id.path(folder).exists() || Part::read(&study.manifest, &id, folder).is_ok() {
                 continue;
             }
-            let part = Part::read(stored, &id, folder)?.renewed(&study.manifest, &line_up)?;
+            let part = Part::read(stored, &id, folder)?.renewed(&study.manifest, &setup)?;
             match part.filter(|_| info.part_games == now.part_games) {
                 Some(part) => part.write(folder)?,
                 None => {
@@ -65,7 +65,7 @@ pub(super) fn renew(
 }
 
 /// Whether no correction since release 0.1, other than that of the cap, bears on these games.
-pub(super) fn plays_alike(LineUp { plan, agents }: &LineUp) -> bool {
+pub(super) fn plays_alike(RunSetup { plan, agents }: &RunSetup) -> bool {
     let scenario = &plan.scenario;
     let learners_are_alike = agents.iter().zip(&scenario.agents).all(|(agent, spec)| {
         let profile = agent.learner.profile();

@@ -248,13 +248,15 @@ impl Record {
         record.set("energy_j", agents().map(|agent| agent.energy_j));
         record.set(
             "fallback_share",
-            agents()
-                .map(|agent| Some(agent.mishaps.fallback_rounds as f64 / f64::from(result.rounds))),
+            agents().map(|agent| {
+                Some(agent.diagnostics.fallback_rounds as f64 / f64::from(result.rounds))
+            }),
         );
         record.set(
             "skipped_share",
-            agents()
-                .map(|agent| Some(agent.mishaps.updates_skipped as f64 / f64::from(result.rounds))),
+            agents().map(|agent| {
+                Some(agent.diagnostics.updates_skipped as f64 / f64::from(result.rounds))
+            }),
         );
         record.set("messages_sent", agents().map(|agent| Some(agent.traffic.messages as f64)));
         record.set("bytes_sent", agents().map(|agent| Some(agent.traffic.bytes as f64)));

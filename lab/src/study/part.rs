@@ -2,7 +2,7 @@
 
 use super::manifest::{CellInfo, Manifest};
 use super::measures::{Bounds, Order, Record, order, order_of_format_1};
-use crate::local::{Table, play_with};
+use crate::local::{LocalAgents, play_with};
 use crate::yardsticks::WholeGame;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use sinkward_base::{bad_input, files, random, sheet};
 use sinkward_coordinator::run::{Controls, folder};
 use sinkward_coordinator::world::{CurveRow, FaultReport};
 use sinkward_coordinator::{Coordinator, Plan, World};
-use sinkward_deploy::{LineUp, launcher};
+use sinkward_deploy::{RunSetup, launcher};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -79,10 +79,9 @@ impl Part {
     }
 
     /// A part of format 1 with today's measures, unless its games might be played otherwise today.
-    pub fn renewed(mut self, manifest: &Manifest, line_up: &LineUp) -> Result<Option<Self>> {
-        let plan = &line_up.plan;
-        if manifest.cells[self.id.cell].yardstick.is_some()
-            || !super::format_1::plays_alike(line_up)
+    pub fn renewed(mut self, manifest: &Manifest, setup: &RunSetup) -> Result<Option<Self>> {
+        let plan = &setup.plan;
+        if manifest.cells[self.id.cell].yardstick.is_some() || !super::format_1::plays_alike(setup)
         {
             return Ok(None);
         }
@@ -108,11 +107,11 @@ impl Part {
     pub fn play(
         manifest: &Manifest,
         id: PartId,
-        line_up: &LineUp,
+        setup: &RunSetup,
         over_quic: bool,
         stop: &AtomicBool,
     ) -> Result<Self> {
-        let (plan, games) = (&line_up.plan, id.games.clone());
+        let (plan, games) = (&setup.plan, id.games.clone());
         let mut added = Added { order: order(), ..Added::default() };
         let (records, curves) = match manifest.cells[id.cell].yardstick {
             Some(yardstick) => {
@@ -129,7 +128,7 @@ impl Part {
                 let (mut world, own_curves) = if over_quic {
                     play_over_quic(world, stop)?
                 } else {
-                    play_here(world, line_up, stop)?
+                    play_here(world, setup, stop)?
                 };
                 added.faults = world.fault_reports();
                 let cut = |row: CurveRow| {
@@ -187,11 +186,11 @@ impl Part {
 /// The finished world, and each agent's own curve.csv.
 type Played = (World, Vec<Vec<u8>>);
 
-fn play_here(world: World, line_up: &LineUp, stop: &AtomicBool) -> Result<Played> {
-    let disks: Vec<_> = line_up.agents.iter().map(|_| Memory::default()).collect();
+fn play_here(world: World, setup: &RunSetup, stop: &AtomicBool) -> Result<Played> {
+    let disks: Vec<_> = setup.agents.iter().map(|_| Memory::default()).collect();
     let shared = disks.clone();
     let world = play_with(
-        Table::new(&line_up.agents, move |agent| Ok(shared[agent].clone())),
+        LocalAgents::new(&setup.agents, move |agent| Ok(shared[agent].clone())),
         world,
         stop,
     )?;
@@ -244,7 +243,7 @@ fn bounds(whole: &WholeGame) -> Result<Option<Bounds>> {
         .collect();
     let full_delivery = (0..whole.sensors.len())
         .map(|agent| {
-            whole.tolls[all_forward].shares[agent].reward
+            whole.costs[all_forward].shares[agent].reward
                 * f64::from(episodes[all_forward].rounds())
         })
         .collect();

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use sinkward_agent::Registry;
 use sinkward_base::bad_input;
 use sinkward_base::files::{self, FolderLock};
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -155,8 +155,8 @@ pub fn sweep(
     (options.on_progress)(0, total);
 
     // Parts are handed out in order, so only the current cell's scenario is held.
-    let queue = Mutex::new((due.into_iter(), None::<(usize, LineUp)>));
-    let next = || -> Result<Option<(PartId, LineUp)>> {
+    let queue = Mutex::new((due.into_iter(), None::<(usize, RunSetup)>));
+    let next = || -> Result<Option<(PartId, RunSetup)>> {
         let (due, current) = &mut *queue.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(id) = due.next().filter(|_| {
             !has_failed.load(Ordering::Relaxed) && !options.stop.load(Ordering::Relaxed)
@@ -164,14 +164,14 @@ pub fn sweep(
             return Ok(None);
         };
         if current.as_ref().is_none_or(|(cell, _)| *cell != id.cell) {
-            *current = Some((id.cell, study.line_up(id.cell, registry)?));
+            *current = Some((id.cell, study.setup(id.cell, registry)?));
         }
-        Ok(current.as_ref().map(|(_, line_up)| (id, line_up.clone())))
+        Ok(current.as_ref().map(|(_, setup)| (id, setup.clone())))
     };
     let work = || -> Result<()> {
-        while let Some((id, line_up)) = next()? {
+        while let Some((id, setup)) = next()? {
             let cell = id.cell;
-            let part = Part::play(manifest, id, &line_up, options.over_quic, options.stop);
+            let part = Part::play(manifest, id, &setup, options.over_quic, options.stop);
             check_programs(study, cell)?;
             part.with_context(|| manifest.name_of(cell))?.write(&folder)?;
             (options.on_progress)(finished.fetch_add(1, Ordering::Relaxed) + 1, total);

@@ -11,7 +11,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sinkward_base::bad_input;
 use sinkward_coordinator::Plan;
-use sinkward_coordinator::medium::{Network, Picojoules, Share, Toll};
+use sinkward_coordinator::medium::{DomainTotals, Network, Picojoules, RoundCost};
 use sinkward_coordinator::scenario::{Length, Rules};
 use sinkward_protocol::{JointActions, MAX_JOINT_ACTIONS, MAX_TABLE_AGENTS, Role, table_size};
 
@@ -46,11 +46,11 @@ impl Episode {
     }
 }
 
-/// One game of a scenario, with every joint action's toll at the start and without faults.
+/// One game of a scenario, with every joint action's cost at the start and without faults.
 pub struct WholeGame<'a> {
     pub roles: &'a [Role],
     pub joints: JointActions,
-    pub tolls: Vec<Toll>,
+    pub costs: Vec<RoundCost>,
     /// By agent: its sensors, those that reach the sink alone, and those that do together.
     pub sensors: Vec<[usize; 3]>,
     capacities: Vec<Picojoules>,
@@ -78,24 +78,24 @@ impl<'a> WholeGame<'a> {
     pub(crate) fn of(plan: &'a Plan, mut network: Option<Network>) -> Self {
         let joints = JointActions::new(plan.roles.iter().map(|role| role.actions.len()).collect());
         let agents = || 0..plan.roles.len();
-        let mut toll = |actions| match (&mut network, &plan.rules) {
-            (_, Rules::Repeated(game)) => Toll {
+        let mut cost = |actions| match (&mut network, &plan.rules) {
+            (_, Rules::Repeated(game)) => RoundCost {
                 drains: [].into(),
                 shares: agents()
-                    .map(|agent| Share::of_reward(game.reward(actions, agent)))
+                    .map(|agent| DomainTotals::of_reward(game.reward(actions, agent)))
                     .collect(),
             },
             (network, _) => {
-                network.as_mut().map(|network| network.toll(actions).clone()).unwrap_or_default()
+                network.as_mut().map(|network| network.cost(actions).clone()).unwrap_or_default()
             }
         };
-        let tolls = (0..joints.len()).map(|joint| toll(joints.actions(joint))).collect();
+        let costs = (0..joints.len()).map(|joint| cost(joints.actions(joint))).collect();
         let counts = |network: &Network, agent| {
             [network.site().domain(agent).len(), network.reach(agent).0, network.reach(agent).1]
         };
         Self {
             roles: &plan.roles,
-            tolls,
+            costs,
             joints,
             sensors: network
                 .iter()
@@ -111,7 +111,7 @@ impl<'a> WholeGame<'a> {
 
     /// One agent's reward under each joint action.
     pub fn rewards(&self, agent: usize) -> Vec<f64> {
-        self.tolls.iter().map(|toll| toll.shares[agent].reward).collect()
+        self.costs.iter().map(|cost| cost.shares[agent].reward).collect()
     }
 
     /// The episode of each joint action played throughout.
@@ -138,7 +138,7 @@ impl<'a> WholeGame<'a> {
         let mut spend = |charges: &mut [Picojoules], left: &mut u32, place: usize, rounds: u32| {
             charges
                 .iter_mut()
-                .zip(&self.tolls[played[place].0].drains)
+                .zip(&self.costs[played[place].0].drains)
                 .for_each(|(charge, drain)| *charge -= drain * i64::from(rounds));
             played[place].1 += rounds;
             *left -= rounds;
@@ -147,7 +147,7 @@ impl<'a> WholeGame<'a> {
         if (0..prefix.len()).all(|place| spend(&mut charges, &mut left, place, 1)) {
             // Whole cycles that leave every battery some charge are played at once.
             let drain = |sensor: usize| {
-                cycle.iter().map(|&joint| self.tolls[joint].drains[sensor] as u64).sum::<u64>()
+                cycle.iter().map(|&joint| self.costs[joint].drains[sensor] as u64).sum::<u64>()
             };
             let affordable = charges
                 .iter()

@@ -4,7 +4,7 @@
 use super::{Episode, WholeGame, Yardstick};
 use serde::{Deserialize, Serialize};
 use sinkward_agent::stage::{Rule, agree};
-use sinkward_coordinator::medium::Share;
+use sinkward_coordinator::medium::DomainTotals;
 use sinkward_coordinator::world::OutcomeKind;
 use sinkward_protocol::{JointActions, MAX_JOINT_ACTIONS, has, set_of};
 
@@ -60,10 +60,10 @@ impl WholeGame<'_> {
 
         let table =
             |measure: &dyn Fn(&Episode) -> f64| lives.iter().map(measure).collect::<Vec<_>>();
-        let total = |life: &Episode, agent: usize, of: fn(&Share) -> f64| -> f64 {
+        let total = |life: &Episode, agent: usize, of: fn(&DomainTotals) -> f64| -> f64 {
             life.played
                 .iter()
-                .map(|&(joint, rounds)| f64::from(rounds) * of(&self.tolls[joint].shares[agent]))
+                .map(|&(joint, rounds)| f64::from(rounds) * of(&self.costs[joint].shares[agent]))
                 .sum()
         };
         let agents = 0..self.roles.len();
@@ -140,7 +140,7 @@ impl WholeGame<'_> {
             }
             sequence.push(joint);
             succeeded = set_of(
-                (0..strategies.len()).filter(|&agent| self.tolls[joint].shares[agent].succeeds),
+                (0..strategies.len()).filter(|&agent| self.costs[joint].shares[agent].succeeds),
             );
         }
     }

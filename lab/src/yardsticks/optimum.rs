@@ -4,7 +4,7 @@ use super::{Episode, WholeGame};
 use anyhow::{Context, Result, ensure};
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 use serde::{Deserialize, Serialize};
-use sinkward_coordinator::medium::Toll;
+use sinkward_coordinator::medium::RoundCost;
 use std::iter::repeat_n;
 
 /// How far an answer may miss a constraint, or its proof of optimality, relative to their sizes.
@@ -102,13 +102,13 @@ impl WholeGame<'_> {
 
     /// The most rounds that a schedule may have.
     fn horizon(&self, episodes: &[Episode]) -> Option<f64> {
-        let earns_without_end = |(episode, toll): (&Episode, &Toll)| {
-            episode.is_cut_short && toll.shares.iter().any(|share| share.reward != 0.0)
+        let earns_without_end = |(episode, cost): (&Episode, &RoundCost)| {
+            episode.is_cut_short && cost.shares.iter().any(|share| share.reward != 0.0)
         };
         if self.length.check_every.is_none() || episodes.iter().all(|episode| episode.is_cut_short)
         {
             Some(self.length.rounds_without_end().into())
-        } else if episodes.iter().zip(&self.tolls).any(earns_without_end) {
+        } else if episodes.iter().zip(&self.costs).any(earns_without_end) {
             None
         } else {
             // No joint action can be played for longer than it lasts alone.
@@ -160,9 +160,10 @@ impl WholeGame<'_> {
         unit: f64,
     ) -> Result<Vec<f64>> {
         let battery = |sensor: usize| {
-            let share =
-                |toll: &Toll| unit * toll.drains[sensor] as f64 / self.capacities[sensor] as f64;
-            Row::new(self.tolls.iter().map(share), repeat_n(0.0, self.tolls.len()), 1.0)
+            let share = |cost: &RoundCost| {
+                unit * cost.drains[sensor] as f64 / self.capacities[sensor] as f64
+            };
+            Row::new(self.costs.iter().map(share), repeat_n(0.0, self.costs.len()), 1.0)
         };
         loop {
             let x = maximize(objective, rows)?;

@@ -1,18 +1,18 @@
 //! Injected faults do what they say, to whom they say, and are reported.
 
-use crate::{DILEMMA, finish, line_up, mean, play};
-use sinkward_coordinator::world::{GameResult, Mishaps};
+use crate::{DILEMMA, finish, mean, play, setup};
+use sinkward_coordinator::world::{DiagnosticCounts, GameResult};
 
 const CHAIN: &str = "max_rounds = 100\nagent = [{ sensors = [[5, 0], [10, 0]], sink = [0, 0], learner = 'lewis' }, { sensors = [[7, 3], [2, 3]], sink = [0, 0], learner = { kind = 'fixed', action = 'AF' } }]";
 
-/// Each listening agent's mishaps in 1,000 rounds of the dilemma.
-fn mishaps(fault: &str, learner: &str) -> [Mishaps; 2] {
+/// Each listening agent's diagnostics in 1,000 rounds of the dilemma.
+fn diagnostics(fault: &str, learner: &str) -> [DiagnosticCounts; 2] {
     let game = play(&format!("{DILEMMA}\nfault = [{{ {fault} }}]"), &[learner; 2]).remove(0);
-    [0, 1].map(|agent| game.agents[agent].all_mishaps)
+    [0, 1].map(|agent| game.agents[agent].all_diagnostics)
 }
 
 fn lost(fault: &str) -> [u64; 2] {
-    mishaps(fault, "grim").map(|mishaps| mishaps.messages_lost)
+    diagnostics(fault, "grim").map(|diagnostics| diagnostics.messages_lost)
 }
 
 #[test]
@@ -32,7 +32,7 @@ fn cuts_keep_to_their_times_and_direction() {
             &["grim"; 2],
         )[0]
         .agents[0]
-            .all_mishaps
+            .all_diagnostics
             .messages_lost
     };
     assert_eq!(
@@ -52,7 +52,7 @@ fn a_partition_cuts_only_between_groups() {
     assert_eq!(
         game.agents
             .iter()
-            .map(|agent| agent.mishaps.messages_lost / u64::from(game.rounds))
+            .map(|agent| agent.diagnostics.messages_lost / u64::from(game.rounds))
             .collect::<Vec<_>>(),
         [4, 3, 3, 3, 3]
     );
@@ -63,10 +63,10 @@ fn random_loss_has_its_rate_and_its_bursts() {
     let lossy =
         |keys: &str| play(&format!("{DILEMMA}\ngames = 100\nfault = [{{ {keys} }}]"), &["grim"; 2]);
     let rate = |games: &[GameResult]| {
-        mean(games, |game| game.agents[0].mishaps.messages_lost as f64 / 1000.0)
+        mean(games, |game| game.agents[0].diagnostics.messages_lost as f64 / 1000.0)
     };
     let spread = |games: &[GameResult]| {
-        mean(games, |game| (game.agents[0].mishaps.messages_lost as f64 / 1000.0 - 0.3).powi(2))
+        mean(games, |game| (game.agents[0].diagnostics.messages_lost as f64 / 1000.0 - 0.3).powi(2))
             .sqrt()
     };
     let (independent, bursts) = (
@@ -88,8 +88,10 @@ fn random_loss_has_its_rate_and_its_bursts() {
 
 #[test]
 fn late_announcements_complete_updates_within_the_patience() {
-    let [short, _] =
-        mishaps("kind = 'peer-delay', rounds = 5, jitter = 3, from = 100, until = 200", "pareto-q");
+    let [short, _] = diagnostics(
+        "kind = 'peer-delay', rounds = 5, jitter = 3, from = 100, until = 200",
+        "pareto-q",
+    );
     assert_eq!(
         (
             short.messages_late,
@@ -99,14 +101,15 @@ fn late_announcements_complete_updates_within_the_patience() {
         ),
         (100, 0, 100, 0)
     );
-    let [long, _] = mishaps("kind = 'peer-delay', rounds = 9, from = 100, until = 200", "pareto-q");
+    let [long, _] =
+        diagnostics("kind = 'peer-delay', rounds = 9, from = 100, until = 200", "pareto-q");
     assert_eq!((long.messages_late, long.updates_skipped), (100, 100));
 }
 
 #[test]
 fn cutting_the_link_changes_pareto_q_and_not_lewis() {
     let digest = |learner, fault| {
-        finish(&line_up(&format!("games = 3\nepisodes = 4\nfault = [{fault}]"), &[learner; 2]))
+        finish(&setup(&format!("games = 3\nepisodes = 4\nfault = [{fault}]"), &[learner; 2]))
             .digest()
     };
     assert_ne!(digest("pareto-q", ""), digest("pareto-q", "{ kind = 'peer-cut' }"));
@@ -124,7 +127,7 @@ fn a_crash_plays_the_fallback_and_may_cost_the_memory() {
             .agents
             .remove(0)
     };
-    assert_eq!((after("kept").actions[0], after("kept").mishaps.fallback_rounds), (0, 10));
+    assert_eq!((after("kept").actions[0], after("kept").diagnostics.fallback_rounds), (0, 10));
     // With its values wiped it is indifferent, and tries cooperating again.
     assert!(after("lost").actions[0] > 0);
 }
@@ -137,7 +140,7 @@ fn radio_faults_reroute_or_strand_packets() {
             CHAIN.replace("'lewis'", "{ kind = 'fixed', action = 'AF' }")
         );
         let mut world =
-            finish(&sinkward_deploy::LineUp::parse(&text, &Default::default()).unwrap());
+            finish(&sinkward_deploy::RunSetup::parse(&text, &Default::default()).unwrap());
         let own = world.results().remove(0).agents.remove(0);
         (
             ((own.utility + own.energy_j.unwrap()) / 100.0).round() as u32,
@@ -164,7 +167,7 @@ fn lewis_is_briefed_again_when_the_medium_changes() {
         "fault = [{{ kind = 'link-cut', between = ['a:2', 'a:1'], from = 50 }}]\n{}",
         CHAIN.replace("'lewis'", "{ kind = 'lewis', epsilon = 10 }")
     );
-    let game = finish(&sinkward_deploy::LineUp::parse(&text, &Default::default()).unwrap())
+    let game = finish(&sinkward_deploy::RunSetup::parse(&text, &Default::default()).unwrap())
         .results()
         .remove(0);
     assert_eq!(game.agents[0].delivery_ratio, Some(1.0));
@@ -175,7 +178,7 @@ fn lewis_is_briefed_again_when_the_medium_changes() {
 fn faults_that_never_took_effect_and_recoveries_are_reported() {
     let faults = "fault = [{ kind = 'peer-cut', from = 5000 }, { kind = 'peer-cut', from = 10, until = 20 }, { kind = 'agent-cut', agent = 'b', from = 100, until = 110 }]";
     let reports = |learner| {
-        finish(&line_up(&format!("{DILEMMA}\n{faults}"), &[learner; 2]))
+        finish(&setup(&format!("{DILEMMA}\n{faults}"), &[learner; 2]))
             .fault_reports()
             .iter()
             .map(|report| (report.active_rounds, report.took_effect))

@@ -1,12 +1,12 @@
 //! Messages that a correct party would never send. Whatever they hold, nobody panics.
 
-use crate::line_up;
+use crate::setup;
 use sinkward_agent::{Agent, Output};
 use sinkward_base::Stream;
 use sinkward_base::storage::Discard;
 use sinkward_coordinator::run::Output as FromCoordinator;
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_lab::local::Table;
+use sinkward_lab::local::LocalAgents;
 use sinkward_protocol::*;
 
 const KEYS: &str = "games = 2\nepisodes = 2\nbattery.capacity = 15\nfault = [{ kind = 'peer-delay', rounds = 1, jitter = 1, from = 9, until = 15 }]";
@@ -19,11 +19,10 @@ enum Message {
 
 /// All that agent a receives in an honest run.
 fn transcript(learner: &str) -> Vec<Message> {
-    let line_up = line_up(KEYS, &[learner; 2]);
-    let mut coordinator =
-        Coordinator::new(World::new(line_up.plan, 0..2).unwrap(), None, 0).unwrap();
+    let setup = setup(KEYS, &[learner; 2]);
+    let mut coordinator = Coordinator::new(World::new(setup.plan, 0..2).unwrap(), None, 0).unwrap();
     let (mut table, mut out, mut messages) =
-        (Table::forgetful(&line_up.agents), Vec::new(), Vec::new());
+        (LocalAgents::without_storage(&setup.agents), Vec::new(), Vec::new());
     table.join(&mut coordinator, &mut out).unwrap();
     while !coordinator.has_ended() {
         let FromCoordinator::Send(0, first) = &out[0] else { unreachable!() };
@@ -58,7 +57,7 @@ fn feed(
 
 #[test]
 fn a_peer_that_breaks_the_protocol_is_dropped_with_the_reason() {
-    let (honest, settings) = (transcript("pareto-q"), &line_up(KEYS, &["pareto-q"; 2]).agents[0]);
+    let (honest, settings) = (transcript("pareto-q"), &setup(KEYS, &["pareto-q"; 2]).agents[0]);
     let Message::FromPeer(first) = honest[2].clone() else { unreachable!() };
     let reason = |kept: usize, extra: Vec<ToPeer>| {
         feed(
@@ -111,7 +110,7 @@ fn no_mutation_of_a_message_makes_an_agent_panic() {
     for learner in
         ["pareto-q", "pact", "lewis", "m-qubed", "markov-search", "tit-for-tat", "wolf-phc", "exp3"]
     {
-        let (honest, settings) = (transcript(learner), &line_up(KEYS, &[learner; 2]).agents[0]);
+        let (honest, settings) = (transcript(learner), &setup(KEYS, &[learner; 2]).agents[0]);
         for _ in 0..1500 {
             let mut messages = honest.clone();
             let early = random.below(messages.len());
@@ -132,12 +131,12 @@ fn no_mutation_of_a_message_makes_an_agent_panic() {
 
 #[test]
 fn no_mutation_of_an_answer_makes_the_coordinator_panic_or_play_an_illegal_action() {
-    let (line_up, mut random, mut dropped) =
-        (line_up(KEYS, &["pareto-q"; 2]), Stream::new(1, "answers", 0), 0);
+    let (setup, mut random, mut dropped) =
+        (setup(KEYS, &["pareto-q"; 2]), Stream::new(1, "answers", 0), 0);
     for _ in 0..500 {
         let mut coordinator =
-            Coordinator::new(World::new(line_up.plan.clone(), 0..2).unwrap(), None, 0).unwrap();
-        let (mut table, mut out) = (Table::forgetful(&line_up.agents), Vec::new());
+            Coordinator::new(World::new(setup.plan.clone(), 0..2).unwrap(), None, 0).unwrap();
+        let (mut table, mut out) = (LocalAgents::without_storage(&setup.agents), Vec::new());
         table.join(&mut coordinator, &mut out).unwrap();
         while !out.is_empty() {
             if table.deliver(&mut out, |_, _| {}).is_err() {

@@ -1,14 +1,14 @@
 //! What holds for every learner, and the settings of NashQ and ParetoQ.
 
-use crate::{finish, line_up, play};
+use crate::{finish, play, setup};
 use sinkward_agent::saved::{LEARNED_FILE, Learned};
 use sinkward_agent::{CURVE_FILE, OwnCurveRow, Registry};
 use sinkward_base::sheet;
 use sinkward_base::storage::{Memory, Storage};
 use sinkward_coordinator::World;
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use sinkward_lab::conformance::{Candidate, example_of};
-use sinkward_lab::local::{self, Table};
+use sinkward_lab::local::{self, LocalAgents};
 use std::sync::Arc;
 
 #[test]
@@ -65,12 +65,12 @@ fn joint_learners_play_with_unequal_levels_rules_and_up_to_four_agents() {
             games
                 .iter()
                 .flat_map(|game| &game.agents)
-                .all(|agent| agent.all_mishaps == Default::default())
+                .all(|agent| agent.all_diagnostics == Default::default())
         );
     }
     let silent = play("battery.capacity = 20", &["pareto-q", "pareto-q", "lewis"]).remove(0);
-    assert_eq!(silent.agents[0].mishaps.fallback_rounds, u64::from(silent.rounds));
-    let five = LineUp::parse(&crate::scenario("", &["pareto-q"; 5]), &Registry::default())
+    assert_eq!(silent.agents[0].diagnostics.fallback_rounds, u64::from(silent.rounds));
+    let five = RunSetup::parse(&crate::scenario("", &["pareto-q"; 5]), &Registry::default())
         .err()
         .unwrap()
         .to_string();
@@ -89,7 +89,7 @@ fn repeated_games_take_any_cells_and_unequal_actions() {
         "game.kind = 'power-control'\nagent = [{}]",
         (0..7).map(cell).collect::<Vec<_>>().join(", ")
     );
-    let game = finish(&LineUp::parse(&text, &Registry::default()).unwrap()).results().remove(0);
+    let game = finish(&RunSetup::parse(&text, &Registry::default()).unwrap()).results().remove(0);
     assert!(
         game.agents[0].utility > game.agents[3].utility,
         "a cell at the edge has less interference"
@@ -108,15 +108,13 @@ fn the_one_percent_rule_ends_training_when_utilities_settle() {
 }
 
 /// Plays, and returns the first agent's files.
-fn files_of(line_up: &LineUp) -> (World, Memory) {
+fn files_of(setup: &RunSetup) -> (World, Memory) {
     let disks = [Memory::default(), Memory::default()];
-    let (first, world) = (
-        disks[0].clone(),
-        World::new(line_up.plan.clone(), 0..line_up.plan.scenario.games).unwrap(),
-    );
+    let (first, world) =
+        (disks[0].clone(), World::new(setup.plan.clone(), 0..setup.plan.scenario.games).unwrap());
     (
         local::play_with(
-            Table::new(&line_up.agents, move |agent| Ok(disks[agent].clone())),
+            LocalAgents::new(&setup.agents, move |agent| Ok(disks[agent].clone())),
             world,
             &false.into(),
         )
@@ -131,7 +129,7 @@ fn learned(disk: &Memory) -> Learned {
 
 #[test]
 fn a_trained_table_is_small_and_its_error_rate_falls() {
-    let (_, disk) = files_of(&line_up("games = 10\nepisodes = 61", &["pareto-q"; 2]));
+    let (_, disk) = files_of(&setup("games = 10\nepisodes = 61", &["pareto-q"; 2]));
     let sizes =
         (0..10).map(|game| 8 * learned(&disk).table(game, &Registry::default()).unwrap().len());
     assert!(sizes.into_iter().all(|bytes| (1000..=12_800).contains(&bytes)));
@@ -145,10 +143,9 @@ fn a_trained_table_is_small_and_its_error_rate_falls() {
 fn learned_state_starts_another_run_frozen_or_still_learning() {
     for learner in ["pareto-q", "nash-q", "lewis", "q-learning", "wolf-phc", "exp3", "m-qubed"] {
         let table = |disk: &Memory| learned(disk).table(0, &Registry::default()).unwrap();
-        let (_, trained) =
-            files_of(&line_up("episodes = 30\nbattery.capacity = 30", &[learner; 2]));
+        let (_, trained) = files_of(&setup("episodes = 30\nbattery.capacity = 30", &[learner; 2]));
         let after = |frozen| {
-            let mut next = line_up("episodes = 2\nbattery.capacity = 30", &[learner, "random"]);
+            let mut next = setup("episodes = 2\nbattery.capacity = 30", &[learner, "random"]);
             (next.agents[0].start_from, next.agents[0].frozen) =
                 (Some(Arc::new(learned(&trained))), frozen);
             let mut entries = table(&files_of(&next).1);
@@ -164,19 +161,19 @@ fn learned_state_starts_another_run_frozen_or_still_learning() {
 #[test]
 fn an_agent_is_scored_by_the_discount_that_its_learner_plays_by() {
     for kind in ["lewis", "pareto-q", "q-learning", "wolf-phc", "m-qubed"] {
-        let line_up = |of_agent: &str, of_learner: &str| {
+        let setup = |of_agent: &str, of_learner: &str| {
             let agent = format!("{{ {of_agent} learner = {{ {of_learner} kind = '{kind}' }} }}");
             let text = format!("games = 4\nepisodes = 4\nagent = [{agent}, {agent}]");
-            sinkward_deploy::LineUp::parse(&text, &Default::default())
+            sinkward_deploy::RunSetup::parse(&text, &Default::default())
         };
         let results =
-            |of_agent, of_learner| crate::finish(&line_up(of_agent, of_learner).unwrap()).results();
+            |of_agent, of_learner| crate::finish(&setup(of_agent, of_learner).unwrap()).results();
         let half = "discount = 0.5,";
         assert!(
             results(half, "") == results("", half) && results(half, half) == results("", half),
             "{kind}"
         );
-        let refusal = line_up(half, "discount = 0.9,").err().unwrap().to_string();
+        let refusal = setup(half, "discount = 0.9,").err().unwrap().to_string();
         assert!(refusal.contains("give only one"), "{refusal}");
     }
 }

@@ -207,10 +207,11 @@ fn the_power_control_baselines_match_table_3() {
         let payoffs = |first: &str, second: &str| {
             let text = crate::scenario("game.kind = 'power-control'", &[first, second])
                 .replace("{ learner", &format!("{{ discount = {discount}, learner"));
-            let game =
-                crate::finish(&sinkward_deploy::LineUp::parse(&text, &Default::default()).unwrap())
-                    .results()
-                    .remove(0);
+            let game = crate::finish(
+                &sinkward_deploy::RunSetup::parse(&text, &Default::default()).unwrap(),
+            )
+            .results()
+            .remove(0);
             [0, 1].map(|agent| (game.agents[agent].discounted_payoff * 100.0).round() / 100.0)
         };
         let (nash, agreed) =

@@ -16,7 +16,7 @@ mod yardsticks;
 use sinkward_agent::Registry;
 use sinkward_coordinator::World;
 use sinkward_coordinator::world::GameResult;
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use sinkward_lab::local;
 
 const PENNIES: &str =
@@ -35,16 +35,16 @@ fn scenario(keys: &str, learners: &[&str]) -> String {
     format!("agent = [{}]\n{keys}", learners.iter().map(agent).collect::<Vec<_>>().join(", "))
 }
 
-fn line_up(keys: &str, learners: &[&str]) -> LineUp {
-    LineUp::parse(&scenario(keys, learners), &Registry::default()).unwrap()
+fn setup(keys: &str, learners: &[&str]) -> RunSetup {
+    RunSetup::parse(&scenario(keys, learners), &Registry::default()).unwrap()
 }
 
-fn finish(line_up: &LineUp) -> World {
-    local::play(line_up, 0..line_up.plan.scenario.games).unwrap()
+fn finish(setup: &RunSetup) -> World {
+    local::play(setup, 0..setup.plan.scenario.games).unwrap()
 }
 
 fn play(keys: &str, learners: &[&str]) -> Vec<GameResult> {
-    finish(&line_up(keys, learners)).results()
+    finish(&setup(keys, learners)).results()
 }
 
 fn mean(games: &[GameResult], of: impl Fn(&GameResult) -> f64) -> f64 {

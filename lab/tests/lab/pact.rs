@@ -1,21 +1,21 @@
 //! pact on a small sample. `sinkward reproduce pact` has the full figures.
 
-use crate::{finish, line_up, mean, play};
+use crate::{finish, mean, play, setup};
 use sinkward_agent::Registry;
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use sinkward_lab::yardsticks::WholeGame;
 
-fn dense(keys: &str, learners: &[&str]) -> LineUp {
+fn dense(keys: &str, learners: &[&str]) -> RunSetup {
     let text = crate::scenario(&format!("seed = 5\ngames = 30\n{keys}"), learners)
         .replace("{ learner", "{ sensors = 70, learner");
-    LineUp::parse(&text, &Registry::default()).unwrap()
+    RunSetup::parse(&text, &Registry::default()).unwrap()
 }
 
 /// The surplus captured, and the least that any agent ends above its all-DD utility.
-fn surplus(line_up: &LineUp) -> (f64, f64) {
+fn surplus(setup: &RunSetup) -> (f64, f64) {
     let (mut got, mut possible, mut least) = (0.0, 0.0, f64::INFINITY);
-    for game in finish(line_up).results() {
-        let optimum = WholeGame::new(&line_up.plan, game.game).unwrap().optimum().unwrap().unwrap();
+    for game in finish(setup).results() {
+        let optimum = WholeGame::new(&setup.plan, game.game).unwrap().optimum().unwrap().unwrap();
         for (agent, result) in game.agents.iter().enumerate() {
             let alone = optimum.all_defect_utility[agent];
             (got, possible, least) = (
@@ -30,12 +30,12 @@ fn surplus(line_up: &LineUp) -> (f64, f64) {
 
 #[test]
 fn in_self_play_it_captures_the_surplus_and_leaves_nobody_worse_off() {
-    for line_up in [
+    for setup in [
         dense("", &["pact"; 2]),
-        line_up("games = 10", &["pact"; 3]),
-        line_up("games = 4", &["pact"; 4]),
+        setup("games = 10", &["pact"; 3]),
+        setup("games = 4", &["pact"; 4]),
     ] {
-        let (captured, least) = surplus(&line_up);
+        let (captured, least) = surplus(&setup);
         assert!(captured > 0.9 && least > -7000.0, "{captured} {least}");
     }
 }
@@ -59,7 +59,10 @@ fn it_agrees_again_at_once_when_routes_change_or_links_are_lossy() {
         "radio = { loss = 0.1, retries = 3 }",
     ] {
         let games = finish(&dense(keys, &["pact"; 2])).results();
-        assert!(games.iter().all(|game| game.agents[0].mishaps.negotiations_failed == 0), "{keys}");
+        assert!(
+            games.iter().all(|game| game.agents[0].diagnostics.negotiations_failed == 0),
+            "{keys}"
+        );
         assert!(mean(&games, |game| game.agents[0].delivery_ratio.unwrap()) > 0.9);
     }
 }

@@ -7,8 +7,8 @@ use sinkward_base::document::Document;
 use sinkward_base::{Problem, Stream};
 use sinkward_coordinator::run::Output;
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::LineUp;
-use sinkward_lab::local::Table;
+use sinkward_deploy::RunSetup;
+use sinkward_lab::local::LocalAgents;
 use sinkward_protocol::{PeerBody, ToAgent, frame};
 
 /// Tells its peers each reward.
@@ -69,11 +69,11 @@ fn received_by_a(game: Scaled, [a, b]: [&str; 2], scale: f64, tamper: Tamper) ->
     let text = scenario(&format!("games = 8\nepisodes = 4\n{keys}"), &[a, &b]);
     let mut document = Document::parse("scenario.toml".as_ref(), &text).unwrap();
     document.set_from_argument(&payoffs).unwrap();
-    let LineUp { plan, agents } =
-        LineUp::new(&document, &Registry::default().with::<Leaky>()).unwrap();
+    let RunSetup { plan, agents } =
+        RunSetup::new(&document, &Registry::default().with::<Leaky>()).unwrap();
     let mut coordinator = Coordinator::new(World::new(plan, 0..8).unwrap(), None, 0).unwrap();
     let (mut table, mut out, mut bytes, mut deepest) =
-        (Table::forgetful(&agents), Vec::new(), Vec::new(), 0);
+        (LocalAgents::without_storage(&agents), Vec::new(), Vec::new(), 0);
     table.join(&mut coordinator, &mut out).unwrap();
     while !coordinator.has_ended() {
         tamper(&mut out);

@@ -9,7 +9,7 @@ use sinkward_base::storage::{Memory, Storage};
 use sinkward_coordinator::run::folder::{RECORD, RESULTS, SUMMARY, TRACE};
 use sinkward_coordinator::run::{Archive, Member, Output, Summary, play_record};
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use sinkward_protocol::{ToAgent, ToCoordinator, ToPeer, members};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -86,7 +86,7 @@ enum Event {
 }
 
 struct Simulation<'a> {
-    line_up: &'a LineUp,
+    setup: &'a RunSetup,
     random: Stream,
     disk: Fused,
     coordinator: Coordinator,
@@ -94,12 +94,12 @@ struct Simulation<'a> {
     wires: BTreeMap<(usize, usize), Wire>,
 }
 
-fn world(line_up: &LineUp) -> World {
-    World::new(line_up.plan.clone(), 0..line_up.plan.scenario.games).unwrap()
+fn world(setup: &RunSetup) -> World {
+    World::new(setup.plan.clone(), 0..setup.plan.scenario.games).unwrap()
 }
 
-fn agent(line_up: &LineUp, index: usize, disk: Fused) -> Agent {
-    Agent::new(line_up.agents[index].clone(), Box::new(move |_| Ok(Box::new(disk.clone()))))
+fn agent(setup: &RunSetup, index: usize, disk: Fused) -> Agent {
+    Agent::new(setup.agents[index].clone(), Box::new(move |_| Ok(Box::new(disk.clone()))))
 }
 
 /// Whether the party died. Any other error is a fault of Sinkward's.
@@ -108,14 +108,14 @@ fn has_died(result: Result<()>) -> bool {
 }
 
 impl<'a> Simulation<'a> {
-    fn new(line_up: &'a LineUp, seed: u64) -> Self {
+    fn new(setup: &'a RunSetup, seed: u64) -> Self {
         let disk = Fused::default();
         let archive =
-            Archive::create(Box::new(disk.clone()), Summary::new(&line_up.plan, 7, String::new()))
+            Archive::create(Box::new(disk.clone()), Summary::new(&setup.plan, 7, String::new()))
                 .unwrap();
         let host = |index| {
             let disk = Fused::default();
-            let agent = agent(line_up, index, disk.clone());
+            let agent = agent(setup, index, disk.clone());
             Host {
                 agent,
                 disk,
@@ -131,11 +131,11 @@ impl<'a> Simulation<'a> {
             .flat_map(|from| (0..AGENTS).map(move |to| (from, to)))
             .filter(|(from, to)| from != to);
         let (coordinator, wires) = (
-            Coordinator::new(world(line_up), Some(archive), 0).unwrap(),
+            Coordinator::new(world(setup), Some(archive), 0).unwrap(),
             pairs.map(|pair| (pair, Wire::default())).collect(),
         );
         Self {
-            line_up,
+            setup,
             random: Stream::new(seed, "schedule", 0),
             disk,
             coordinator,
@@ -269,7 +269,7 @@ impl<'a> Simulation<'a> {
         self.leave_epoch(index);
         let host = &mut self.hosts[index];
         (host.agent, host.is_broken, host.agent_has_link) =
-            (agent(self.line_up, index, host.disk.clone()), true, false);
+            (agent(self.setup, index, host.disk.clone()), true, false);
     }
 
     fn kill_coordinator(&mut self) {
@@ -286,7 +286,7 @@ impl<'a> Simulation<'a> {
             + 1000;
         let archive = Archive::reopen(Box::new(self.disk.clone()), self.summary());
         self.coordinator = Coordinator::new(
-            world(self.line_up),
+            world(self.setup),
             Some(archive),
             first_epoch + self.random.below(1000) as u32,
         )
@@ -394,25 +394,25 @@ impl<'a> Simulation<'a> {
     }
 }
 
-fn small(learners: [&str; AGENTS], on_absence: &str) -> LineUp {
+fn small(learners: [&str; AGENTS], on_absence: &str) -> RunSetup {
     let faults = "[{ kind = 'peer-delay', rounds = 2, jitter = 2, from = 2, until = 5 }, { kind = 'radio-loss', rate = 0.2, from = 6 }]";
     let recovery =
         format!("{{ checkpoint_rounds = {CHECKPOINT_ROUNDS}, on_absence = '{on_absence}' }}");
     let keys = format!(
         "games = 2\nepisodes = 2\nmax_rounds = 9\ntrace = [1]\nbattery.capacity = 0.4\nfield.size = [12, 8]\nfault = {faults}\nrecovery = {recovery}"
     );
-    LineUp::parse(
+    RunSetup::parse(
         &scenario(&keys, &learners).replace("{ learner", "{ sensors = 2, learner"),
         &Registry::default(),
     )
     .unwrap()
 }
 
-fn survive(line_up: &LineUp, seeds: std::ops::Range<u64>) {
-    let (calm, mut interrupted) = (Simulation::new(line_up, 0).run(0, false), 0);
-    assert_eq!(calm.summary().digest.unwrap(), finish(line_up).digest());
+fn survive(setup: &RunSetup, seeds: std::ops::Range<u64>) {
+    let (calm, mut interrupted) = (Simulation::new(setup, 0).run(0, false), 0);
+    assert_eq!(calm.summary().digest.unwrap(), finish(setup).digest());
     for seed in seeds.clone() {
-        let rough = Simulation::new(line_up, seed).run(6, false);
+        let rough = Simulation::new(setup, seed).run(6, false);
         let summary = rough.summary();
         assert_eq!(summary.digest, calm.summary().digest, "schedule {seed}");
         assert!(
@@ -442,9 +442,9 @@ fn five_thousand_schedules_of_mixed_agents_end_undisturbed() {
 
 #[test]
 fn under_carry_on_every_schedule_ends_with_a_record_that_replays() {
-    let (line_up, mut with_absences) = (small(["pareto-q"; AGENTS], "carry-on"), 0);
+    let (setup, mut with_absences) = (small(["pareto-q"; AGENTS], "carry-on"), 0);
     for seed in 0..1500 {
-        let (rough, mut replayed) = (Simulation::new(&line_up, seed).run(6, true), world(&line_up));
+        let (rough, mut replayed) = (Simulation::new(&setup, seed).run(6, true), world(&setup));
         play_record(&mut replayed, &rough.file(RECORD)[..]).unwrap();
         assert_eq!(Some(replayed.digest()), rough.summary().digest, "schedule {seed}");
         with_absences += u32::from(
@@ -454,7 +454,7 @@ fn under_carry_on_every_schedule_ends_with_a_record_that_replays() {
                 .unwrap()
                 .agents
                 .iter()
-                .any(|agent| agent.mishaps.absent_rounds > 0),
+                .any(|agent| agent.diagnostics.absent_rounds > 0),
         );
     }
     assert!(with_absences > 200, "{with_absences}");

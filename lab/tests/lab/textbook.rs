@@ -1,10 +1,10 @@
 //! NashQ and ParetoQ as published, with both Q-tables in one place, against the private ones.
 
-use crate::{finish, line_up};
+use crate::{finish, setup};
 use sinkward_agent::stage::LemkeHowson;
 use sinkward_base::Stream;
 use sinkward_coordinator::World;
-use sinkward_deploy::LineUp;
+use sinkward_deploy::RunSetup;
 use sinkward_protocol::{Phase, Profile, Turn};
 use std::collections::HashMap;
 
@@ -91,9 +91,9 @@ impl Textbook {
 }
 
 /// The textbook's world at the end, and the rounds in which it played a mixed equilibrium.
-fn play_textbook(LineUp { plan, agents }: &LineUp, is_pareto: bool) -> (World, u64) {
+fn play_textbook(RunSetup { plan, agents }: &RunSetup, is_pareto: bool) -> (World, u64) {
     let mut world = World::new(plan.clone(), 0..plan.scenario.games).unwrap();
-    world.seat(vec![Profile::default(); 2]);
+    world.set_profiles(vec![Profile::default(); 2]);
     world.begin().unwrap();
     let streams =
         |game: u32| [0, 1].map(|agent| Stream::new(agents[agent].seed, "learner", game.into()));
@@ -120,12 +120,12 @@ fn play_textbook(LineUp { plan, agents }: &LineUp, is_pareto: bool) -> (World, u
 }
 
 fn compare(learner: &str) {
-    let line_up = line_up("games = 1000\nepisodes = 5\nbattery.capacity = 30", &[learner; 2]);
-    let (mut textbook, mixed) = play_textbook(&line_up, learner == "pareto-q");
+    let setup = setup("games = 1000\nepisodes = 5\nbattery.capacity = 30", &[learner; 2]);
+    let (mut textbook, mixed) = play_textbook(&setup, learner == "pareto-q");
     let differing = textbook
         .results()
         .iter()
-        .zip(finish(&line_up).results())
+        .zip(finish(&setup).results())
         .filter(|(one, other)| one.digest != other.digest)
         .count();
     assert_eq!(differing, 0);

@@ -1,16 +1,16 @@
-use crate::{DILEMMA, line_up, play};
+use crate::{DILEMMA, play, setup};
 use sinkward_lab::yardsticks::{WholeGame, Yardstick};
 
 const ACTIONS: [&str; 4] = ["DD", "DF", "AD", "AF"];
 
 #[test]
 fn lifetimes_and_rewards_are_those_of_real_play() {
-    let line_up = line_up("games = 3", &["random"; 2]);
+    let setup = setup("games = 3", &["random"; 2]);
     for joint in 0..16 {
         let fixed = [joint / 4, joint % 4]
             .map(|action| format!("{{ kind = 'fixed', action = '{}' }}", ACTIONS[action]));
         for game in play("games = 3", &[&fixed[0], &fixed[1]]) {
-            let whole = WholeGame::new(&line_up.plan, game.game).unwrap();
+            let whole = WholeGame::new(&setup.plan, game.game).unwrap();
             assert_eq!(whole.episodes().unwrap()[joint].rounds(), game.rounds);
             assert!(
                 (whole.rewards(1)[joint] * f64::from(game.rounds) - game.agents[1].utility).abs()
@@ -22,16 +22,16 @@ fn lifetimes_and_rewards_are_those_of_real_play() {
 
 #[test]
 fn a_reactive_choice_earns_what_playing_it_round_by_round_does() {
-    let (line_up, mut reacted) = (line_up("games = 40", &["random"; 2]), 0);
+    let (setup, mut reacted) = (setup("games = 40", &["random"; 2]), 0);
     for (game, yardstick) in (0..40)
         .flat_map(|game| [(game, Yardstick::ReactiveNash), (game, Yardstick::ReactivePareto)])
     {
-        let choice = WholeGame::new(&line_up.plan, game).unwrap().offline(yardstick).unwrap();
+        let choice = WholeGame::new(&setup.plan, game).unwrap().offline(yardstick).unwrap();
         let [[(a, _)], [(b, _)]] = [&choice.strategies[0][..], &choice.strategies[1][..]] else {
             continue;
         };
         let mut network =
-            sinkward_coordinator::medium::Network::new(line_up.plan.site().unwrap(), game).unwrap();
+            sinkward_coordinator::medium::Network::new(setup.plan.site().unwrap(), game).unwrap();
         let (mut succeeded, mut utility, mut has_ended) = ([true; 2], 0.0, false);
         while !has_ended {
             let action = |strategy: &str, succeeded| {
@@ -56,27 +56,27 @@ fn a_reactive_choice_earns_what_playing_it_round_by_round_does() {
 
 #[test]
 fn the_optimum_fits_every_battery_and_beats_every_fair_constant_action() {
-    let line_up = line_up("games = 60", &["random"; 2]);
+    let setup = setup("games = 60", &["random"; 2]);
     for game in 0..60 {
-        let whole = WholeGame::new(&line_up.plan, game).unwrap();
+        let whole = WholeGame::new(&setup.plan, game).unwrap();
         let (optimum, lifetimes) = (whole.optimum().unwrap().unwrap(), whole.episodes().unwrap());
         for sensor in 0..60 {
             assert!(
                 whole
-                    .tolls
+                    .costs
                     .iter()
                     .zip(&optimum.rounds)
-                    .map(|(toll, rounds)| toll.drains[sensor] as f64 * rounds)
+                    .map(|(cost, rounds)| cost.drains[sensor] as f64 * rounds)
                     .sum::<f64>()
                     <= 100.001e12
-                        + whole.tolls.iter().map(|toll| toll.drains[sensor]).max().unwrap() as f64
+                        + whole.costs.iter().map(|cost| cost.drains[sensor]).max().unwrap() as f64
             );
         }
         assert!(
             (0..2).all(|agent| optimum.utility[agent] >= optimum.all_defect_utility[agent] - 1e-3)
         );
-        for (toll, rounds) in whole.tolls.iter().zip(lifetimes.iter().map(|each| each.rounds())) {
-            let utilities = [0, 1].map(|agent| toll.shares[agent].reward * f64::from(rounds));
+        for (cost, rounds) in whole.costs.iter().zip(lifetimes.iter().map(|each| each.rounds())) {
+            let utilities = [0, 1].map(|agent| cost.shares[agent].reward * f64::from(rounds));
             let is_fair = (0..2).all(|agent| utilities[agent] >= optimum.all_defect_utility[agent]);
             assert!(
                 !is_fair
@@ -88,8 +88,8 @@ fn the_optimum_fits_every_battery_and_beats_every_fair_constant_action() {
 
 #[test]
 fn the_dilemma_has_its_known_answers() {
-    let line_up = line_up(DILEMMA, &["random"; 2]);
-    let whole = WholeGame::new(&line_up.plan, 0).unwrap();
+    let setup = setup(DILEMMA, &["random"; 2]);
+    let whole = WholeGame::new(&setup.plan, 0).unwrap();
     assert_eq!(
         [Yardstick::OfflineNash, Yardstick::OfflinePareto]
             .map(|yardstick| whole.offline(yardstick).unwrap().utility[0]),
@@ -108,8 +108,8 @@ fn they_are_left_out_where_the_medium_changes() {
         "movement = {}",
         "fault = [{ kind = 'sink-down', agent = 'a', from = 9 }]",
     ] {
-        let line_up = line_up(keys, &["random"; 2]);
-        let whole = WholeGame::new(&line_up.plan, 0).unwrap();
+        let setup = setup(keys, &["random"; 2]);
+        let whole = WholeGame::new(&setup.plan, 0).unwrap();
         assert!(
             whole.optimum().unwrap().is_none() && whole.offline(Yardstick::OfflineNash).is_none(),
             "{keys}"
@@ -122,9 +122,9 @@ fn the_optimum_is_never_below_all_defect() {
     for keys in
         ["radio.range = inf", "radio.range = 22", "battery.capacity = 3", "max_rounds = 300"]
     {
-        let line_up = line_up(keys, &["random"; 2]);
+        let setup = setup(keys, &["random"; 2]);
         for game in 0..30 {
-            let optimum = WholeGame::new(&line_up.plan, game).unwrap().optimum().unwrap().unwrap();
+            let optimum = WholeGame::new(&setup.plan, game).unwrap().optimum().unwrap().unwrap();
             let sum = |utilities: &[f64]| utilities.iter().sum::<f64>();
             assert!(sum(&optimum.utility) >= sum(&optimum.all_defect_utility), "{keys}: {game}");
         }

@@ -24,7 +24,7 @@ pub(super) enum Standing {
 }
 
 #[derive(Clone, Copy, Default)]
-enum Stage {
+enum BargainState {
     #[default]
     Closed,
     Refusing,
@@ -40,7 +40,7 @@ pub(super) struct Bargain {
     owed: Option<u32>,
     // The rest lasts for one round, or follows from the payoffs.
     #[serde(skip)]
-    stage: Stage,
+    stage: BargainState,
     #[serde(skip)]
     grades: Vec<u8>,
     /// The rounds that its batteries would last with all alone: now, and after each joint action.
@@ -104,12 +104,12 @@ impl Bargain {
     }
 
     pub fn close(&mut self) {
-        self.stage = Stage::Closed;
+        self.stage = BargainState::Closed;
         self.burdens.clear();
     }
 
     pub fn refuse(&mut self) {
-        self.stage = Stage::Refusing;
+        self.stage = BargainState::Refusing;
         self.burdens.clear();
     }
 
@@ -144,14 +144,14 @@ impl Bargain {
                 rounds(&|sensor| charges[sensor] - drains[sensor])
             });
         }
-        self.stage = Stage::Claims;
+        self.stage = BargainState::Claims;
     }
 
     pub fn speak(&self, remark: &mut Vec<u8>) {
         match self.stage {
-            Stage::Closed => {}
-            Stage::Refusing => remark.push(REFUSAL),
-            Stage::Claims => {
+            BargainState::Closed => {}
+            BargainState::Refusing => remark.push(REFUSAL),
+            BargainState::Claims => {
                 remark.push(CLAIMS);
                 remark.extend(
                     [self.lasts, self.owed.unwrap_or(u32::MAX)]
@@ -160,7 +160,7 @@ impl Bargain {
                 );
                 remark.extend(&self.grades);
             }
-            Stage::Burdens => {
+            BargainState::Burdens => {
                 remark.push(BURDENS);
                 remark.extend(self.burdens.iter().flat_map(|burden| burden.to_le_bytes()));
             }
@@ -169,9 +169,9 @@ impl Bargain {
 
     pub fn hear(&mut self, me: usize, remarks: &[&[u8]]) -> Standing {
         let standing = match std::mem::take(&mut self.stage) {
-            Stage::Closed | Stage::Refusing => None,
-            Stage::Claims => self.hear_claims(me, remarks),
-            Stage::Burdens => self.hear_burdens(me, remarks),
+            BargainState::Closed | BargainState::Refusing => None,
+            BargainState::Claims => self.hear_claims(me, remarks),
+            BargainState::Burdens => self.hear_burdens(me, remarks),
         };
         standing.unwrap_or(Standing::Refused)
     }
@@ -214,7 +214,7 @@ impl Bargain {
             }
         }
         self.owed.get_or_insert((lasts * u64::from(self.grades[ALONE])) as u32);
-        self.stage = Stage::Burdens;
+        self.stage = BargainState::Burdens;
         Some(Standing::Talking)
     }
 

@@ -22,12 +22,12 @@ impl Sweep {
         else {
             return;
         };
-        let changes = |axis: usize, seat: usize| {
+        let changes = |axis: usize, place: usize| {
             let first = |cell: usize| {
                 cell - self.manifest.position(cell)[axis] * self.manifest.stride(axis)
             };
             (0..cells.len())
-                .any(|cell| cells[cell].learners[seat] != cells[first(cell)].learners[seat])
+                .any(|cell| cells[cell].learners[place] != cells[first(cell)].learners[place])
         };
         let axes = 0..self.manifest.axes.len();
         let others: Vec<usize> =
@@ -39,10 +39,10 @@ impl Sweep {
         for (title, group) in self.group(&self.cells(), &others).into_iter().take(MAX_PANELS) {
             let (mut learners, mut results) =
                 (Vec::<&String>::new(), HashMap::<_, Vec<f64>>::new());
-            for (cell, seat) in group.into_iter().flat_map(|cell| [(cell, 0), (cell, 1)]) {
-                let (own, other) = (&cells[cell].learners[seat], &cells[cell].learners[1 - seat]);
+            for (cell, place) in group.into_iter().flat_map(|cell| [(cell, 0), (cell, 1)]) {
+                let (own, other) = (&cells[cell].learners[place], &cells[cell].learners[1 - place]);
                 learners.extend((!learners.contains(&own)).then_some(own));
-                results.entry((own, other)).or_default().extend(self.mean(cell, seat, utility));
+                results.entry((own, other)).or_default().extend(self.mean(cell, place, utility));
             }
             let entry = |own, other| {
                 results.get(&(own, other)).map_or("–".into(), |means| {

@@ -8,7 +8,7 @@ use sinkward_base::{Stream, sealed};
 
 /// [`Learner`]'s methods, by a game's place in the batch. `observe` and `hear` are called for
 /// every game, then `think` once, so that a learner in another process gets many games a message.
-pub trait Team: Send {
+pub trait BatchedLearner: Send {
     /// Wipes what one game has learned, and gives it a new stream.
     fn forget(&mut self, _game: usize, _random: Stream) {}
     fn observe(&mut self, game: usize, seen: &Observation);
@@ -47,7 +47,7 @@ impl<L: Learner> Native<L> {
     }
 }
 
-impl<L: Learner> Team for Native<L> {
+impl<L: Learner> BatchedLearner for Native<L> {
     fn forget(&mut self, game: usize, random: Stream) {
         self.games[game] = (self.learner.memory(), random);
     }

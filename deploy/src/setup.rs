@@ -14,24 +14,24 @@ use std::path::Path;
 use std::sync::Arc;
 
 #[derive(Clone)]
-pub struct LineUp {
+pub struct RunSetup {
     pub plan: Arc<Plan>,
     pub agents: Vec<AgentSettings>,
 }
 
-impl LineUp {
+impl RunSetup {
     /// For a run of all the scenario's games side by side.
     pub fn new(document: &Document, registry: &Registry) -> Result<Self> {
-        let line_up = Self::in_batches(document, registry, u32::MAX)?;
-        line_up.plan.notes().for_each(|note| tracing::warn!("{note}"));
-        line_up.check_memory(document, line_up.bytes_a_game().sum()).map(|()| line_up)
+        let setup = Self::in_batches(document, registry, u32::MAX)?;
+        setup.plan.notes().for_each(|note| tracing::warn!("{note}"));
+        setup.check_memory(document, setup.bytes_a_game().sum()).map(|()| setup)
     }
 
-    /// As [`LineUp::new`], for parties that each have a machine.
+    /// As [`RunSetup::new`], for parties that each have a machine.
     pub fn for_deployment(document: &Document, registry: &Registry) -> Result<Self> {
-        let line_up = Self::in_batches(document, registry, u32::MAX)?;
-        line_up.plan.notes().for_each(|note| tracing::warn!("{note}"));
-        line_up.check_memory(document, line_up.bytes_a_game().fold(0.0, f64::max)).map(|()| line_up)
+        let setup = Self::in_batches(document, registry, u32::MAX)?;
+        setup.plan.notes().for_each(|note| tracing::warn!("{note}"));
+        setup.check_memory(document, setup.bytes_a_game().fold(0.0, f64::max)).map(|()| setup)
     }
 
     fn check_memory(&self, document: &Document, bytes_a_game: f64) -> Result<()> {

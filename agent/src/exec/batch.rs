@@ -3,9 +3,9 @@
 use super::Exec;
 use super::child::Child;
 use super::lines::{Choices, Done, Question, RemarksLine, RoundLine, States, text};
+use crate::batch::BatchedLearner;
 use crate::learner::TableEntry;
-use crate::registry::Blueprint;
-use crate::team::Team;
+use crate::registry::LearnerFactory;
 use crate::{Clock, Context, Decision, Observation};
 use anyhow::{Result, ensure};
 use serde_bytes::ByteBuf;
@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 /// A learner that says something in every answer would otherwise never finish a round.
 const MAX_EXCHANGES: u32 = 1000;
 
-pub(super) struct ExecTeam {
+pub(super) struct BatchedExec {
     exec: Exec,
     profile: Profile,
     setting: Setting,
@@ -37,7 +37,7 @@ pub(super) struct ExecTeam {
     beliefs: BTreeMap<u32, Value>,
 }
 
-impl ExecTeam {
+impl BatchedExec {
     pub fn new(exec: Exec, context: &Context, mut streams: Vec<Stream>) -> Self {
         Self {
             profile: exec.profile(),
@@ -139,7 +139,7 @@ impl ExecTeam {
     }
 }
 
-impl Team for ExecTeam {
+impl BatchedLearner for BatchedExec {
     fn forget(&mut self, game: usize, mut random: Stream) {
         self.round.forget.push((self.id(game), random.bits() as u32));
         self.streams[game] = random;

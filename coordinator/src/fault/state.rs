@@ -1,6 +1,6 @@
 //! What the faults do to one game in the round about to be played.
 
-use super::{Effect, Fault, Harm};
+use super::{Effect, Fault, LinkFault};
 use crate::medium::{Network, RadioFault};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ const LOST: u16 = u16::MAX;
 
 /// A round about to be played.
 #[derive(Clone, Copy)]
-pub(crate) struct Moment {
+pub(crate) struct RoundTime {
     pub step: u64,
     pub round: u32,
     pub phase: Phase,
@@ -20,7 +20,7 @@ pub(crate) struct Moment {
 
 /// One fault in one game. Each draws from its own stream, and only while it is due.
 #[derive(Clone, Serialize, Deserialize)]
-struct Course {
+struct FaultProgress {
     random: Stream,
     is_active: bool,
     /// Under bursts, whether each link is in the bad state. Empty between spells.
@@ -31,8 +31,8 @@ struct Course {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Weather {
-    courses: Vec<Course>,
+pub(crate) struct FaultState {
+    progress_by_fault: Vec<FaultProgress>,
     /// Each link's delay, by receiver and then sender. Empty while all are clear.
     delays: Vec<u16>,
     /// By agent. Empty while none is away.
@@ -43,18 +43,18 @@ pub(crate) struct Weather {
     radio: Vec<RadioFault>,
 }
 
-impl Weather {
+impl FaultState {
     /// Decides the coming round. `listeners` is the set of agents that wait for announcements.
     pub fn advance(
         &mut self,
         faults: &[Fault],
-        now: Moment,
+        now: RoundTime,
         agents: usize,
         listeners: u64,
         stream: impl Fn(usize) -> Stream,
     ) {
-        for index in self.courses.len()..faults.len() {
-            self.courses.push(Course {
+        for index in self.progress_by_fault.len()..faults.len() {
+            self.progress_by_fault.push(FaultProgress {
                 random: stream(index),
                 is_active: false,
                 bad: Vec::new(),
@@ -65,31 +65,31 @@ impl Weather {
         self.delays.clear();
         self.statuses.clear();
         self.is_faulty = false;
-        for (fault, course) in faults.iter().zip(&mut self.courses) {
-            course.is_active = fault.is_due(now)
+        for (fault, progress) in faults.iter().zip(&mut self.progress_by_fault) {
+            progress.is_active = fault.is_due(now)
                 && fault.spec.random.is_none_or(|spells| {
-                    course.is_active
-                        ^ course
-                            .random
-                            .chance(1.0 / if course.is_active { spells.length } else { spells.gap })
+                    progress.is_active
+                        ^ progress.random.chance(
+                            1.0 / if progress.is_active { spells.length } else { spells.gap },
+                        )
                 });
-            if !course.is_active {
-                course.bad.clear();
+            if !progress.is_active {
+                progress.bad.clear();
                 continue;
             }
             self.is_faulty = true;
             let is_played = now.phase != Phase::Over;
-            course.active_rounds += u64::from(is_played);
+            progress.active_rounds += u64::from(is_played);
             match &fault.effect {
                 Effect::Radio(_) => {}
                 Effect::Away(agent, status) => {
                     self.statuses.resize(agents, Status::Disturbed);
                     self.statuses[*agent] = self.statuses[*agent].max(*status);
-                    course.took_effect |= is_played;
+                    progress.took_effect |= is_played;
                 }
-                Effect::Links(links, harm) => {
+                Effect::Links(links, fault_kind) => {
                     for (index, &(from, to)) in links.iter().enumerate() {
-                        let delay = course.delay(*harm, index);
+                        let delay = progress.delay(*fault_kind, index);
                         if delay > 0 {
                             self.delays.resize(agents * agents, 0);
                             let total =
@@ -97,7 +97,7 @@ impl Weather {
                             *total = Some(total.saturating_add(delay))
                                 .filter(|&total| total <= MAX_DELAY)
                                 .unwrap_or(LOST);
-                            course.took_effect |= is_played && has(listeners, to.into());
+                            progress.took_effect |= is_played && has(listeners, to.into());
                         }
                     }
                 }
@@ -116,20 +116,23 @@ impl Weather {
     ) -> Result<()> {
         fn active<'a>(
             faults: &'a [Fault],
-            courses: &'a mut [Course],
-        ) -> impl Iterator<Item = (&'a RadioFault, &'a mut Course)> {
-            faults.iter().zip(courses).filter_map(|(fault, course)| match &fault.effect {
-                Effect::Radio(radio) if course.is_active => Some((radio, course)),
-                _ => None,
+            progress_by_fault: &'a mut [FaultProgress],
+        ) -> impl Iterator<Item = (&'a RadioFault, &'a mut FaultProgress)> {
+            faults.iter().zip(progress_by_fault).filter_map(|(fault, progress)| {
+                match &fault.effect {
+                    Effect::Radio(radio) if progress.is_active => Some((radio, progress)),
+                    _ => None,
+                }
             })
         }
         self.radio.clear();
-        self.radio.extend(active(faults, &mut self.courses).map(|(radio, _)| radio.clone()));
+        self.radio
+            .extend(active(faults, &mut self.progress_by_fault).map(|(radio, _)| radio.clone()));
         let version = network.version();
         network.prepare(episode, round, &self.radio)?;
         if network.version() != version {
-            for (index, (_, course)) in active(faults, &mut self.courses).enumerate() {
-                course.took_effect = course.took_effect || network.is_changed_by(index)?;
+            for (index, (_, progress)) in active(faults, &mut self.progress_by_fault).enumerate() {
+                progress.took_effect = progress.took_effect || network.is_changed_by(index)?;
             }
         }
         Ok(())
@@ -152,27 +155,27 @@ impl Weather {
     }
 
     pub fn is_active(&self, fault: usize) -> bool {
-        self.courses.get(fault).is_some_and(|course| course.is_active)
+        self.progress_by_fault.get(fault).is_some_and(|progress| progress.is_active)
     }
 
     /// The rounds in which a fault was active, and whether it changed anything.
     pub fn history(&self, fault: usize) -> (u64, bool) {
-        self.courses
+        self.progress_by_fault
             .get(fault)
-            .map_or((0, false), |course| (course.active_rounds, course.took_effect))
+            .map_or((0, false), |progress| (progress.active_rounds, progress.took_effect))
     }
 }
 
-impl Course {
+impl FaultProgress {
     #[inline]
-    fn delay(&mut self, harm: Harm, link: usize) -> u16 {
-        let loss = match harm {
-            Harm::Cut => return LOST,
-            Harm::Delay { rounds, jitter } => {
+    fn delay(&mut self, fault_kind: LinkFault, link: usize) -> u16 {
+        let loss = match fault_kind {
+            LinkFault::Cut => return LOST,
+            LinkFault::Delay { rounds, jitter } => {
                 return rounds - jitter + self.random.below(2 * usize::from(jitter) + 1) as u16;
             }
-            Harm::Loss(rate) => rate,
-            Harm::Bursts { loss, bad_share, leave } => {
+            LinkFault::Loss(rate) => rate,
+            LinkFault::Bursts { loss, bad_share, leave } => {
                 match self.bad.get_mut(link) {
                     Some(is_bad) => *is_bad ^= self.random.chance(leave[usize::from(*is_bad)]),
                     None => self.bad.push(self.random.chance(bad_share)),

@@ -6,7 +6,7 @@ use sinkward_protocol::{Announcement, Briefing, Traffic, Turn};
 
 /// What an agent holds for one game besides its learner's memory.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Seat {
+pub(crate) struct LinkLayer {
     pub payoffs: Vec<f64>,
     pub drains: Vec<f64>,
     pub new_briefing: bool,
@@ -20,7 +20,7 @@ pub(crate) struct Seat {
     delayed: Vec<(u64, Heard)>,
 }
 
-impl Seat {
+impl LinkLayer {
     pub fn brief(&mut self, briefing: Briefing) {
         if self.payoffs != briefing.payoffs || self.drains != briefing.drains {
             (self.payoffs, self.drains) = (briefing.payoffs, briefing.drains);
@@ -81,7 +81,7 @@ impl Seat {
         }
     }
 
-    /// Whether a seat read from a file suits agents with these numbers of actions.
+    /// Whether a link layer read from a file suits agents with these numbers of actions.
     pub fn fits(&self, counts: &[usize], me: usize, table: usize) -> bool {
         let is_legal = |agent: usize, action: Option<u8>| {
             counts.get(agent).is_some_and(|&count| usize::from(action.unwrap_or(0)) < count)

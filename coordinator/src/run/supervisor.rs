@@ -1,7 +1,7 @@
 //! All that a coordinator does by the clock, whatever the transport: checkpoints, pace,
 //! deadlines, stopping, and answering those who watch.
 
-use super::session::Stage;
+use super::session::SessionState;
 use super::{Coordinator, Health, Output};
 use crate::fault::FaultSpec;
 use anyhow::{Result, bail};
@@ -36,7 +36,7 @@ pub struct Progress {
 /// What the watch page asks of a run.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Steer {
+pub enum PageRequest {
     /// The health, with this game in full.
     Look(u32),
     Add(Box<FaultSpec>),
@@ -48,7 +48,7 @@ pub enum Steer {
 }
 
 /// A request, and where its answer goes.
-pub struct Request(pub Steer, pub Box<dyn FnOnce(Answer) + Send>);
+pub struct Request(pub PageRequest, pub Box<dyn FnOnce(Answer) + Send>);
 
 /// What the person who started a run has a say in.
 pub struct Controls<'a> {
@@ -67,7 +67,7 @@ impl Default for Controls<'_> {
     }
 }
 
-pub struct Conductor<'a> {
+pub struct RunSupervisor<'a> {
     pub coordinator: Coordinator,
     /// What the driver has yet to do.
     pub out: Vec<Output>,
@@ -75,7 +75,7 @@ pub struct Conductor<'a> {
     is_paused: bool,
     next_round: Instant,
     /// The stage and step last seen, and since when the stage has been of this kind.
-    seen: (Stage, u64),
+    seen: (SessionState, u64),
     clocked_at: Instant,
     ticked_at: Instant,
     /// Set when either changes. Ticks clear it, so that rounds need not read the clock.
@@ -91,7 +91,7 @@ pub struct Conductor<'a> {
     progress: (f64, Instant),
 }
 
-impl<'a> Conductor<'a> {
+impl<'a> RunSupervisor<'a> {
     pub fn new(mut coordinator: Coordinator, controls: Controls<'a>) -> Result<Self> {
         let (now, mut out) = (Instant::now(), Vec::new());
         check_pace(controls.pace)?;
@@ -122,7 +122,7 @@ impl<'a> Conductor<'a> {
     /// Call this after anything has been given to the coordinator.
     #[inline]
     pub fn follow(&mut self) -> Result<()> {
-        if self.coordinator.stage == Stage::Held
+        if self.coordinator.stage == SessionState::Held
             && self.next_round().is_some_and(|due| due <= Instant::now())
         {
             let pause = Duration::from_secs_f64(1.0 / self.controls.pace.unwrap_or(MAX_PACE));
@@ -148,7 +148,7 @@ impl<'a> Conductor<'a> {
     pub fn next_round(&self) -> Option<Instant> {
         let is_paced =
             self.controls.pace.is_some() && !self.is_paused && self.stopping_since.is_none();
-        (is_paced && self.coordinator.stage == Stage::Held).then_some(self.next_round)
+        (is_paced && self.coordinator.stage == SessionState::Held).then_some(self.next_round)
     }
 
     /// Books the time since it was last booked to the stage that it was spent in.
@@ -156,12 +156,12 @@ impl<'a> Conductor<'a> {
         let now = Instant::now();
         let spent = now - std::mem::replace(&mut self.clocked_at, now);
         let Some(archive) = &mut self.coordinator.archive else { return };
-        if matches!(self.seen.0, Stage::Playing | Stage::Saving)
-            || (self.seen.0 == Stage::Held && !self.is_paused)
+        if matches!(self.seen.0, SessionState::Playing | SessionState::Saving)
+            || (self.seen.0 == SessionState::Held && !self.is_paused)
         {
             archive.summary.play_seconds += spent.as_secs_f64();
         }
-        if self.seen.0 == Stage::Saving {
+        if self.seen.0 == SessionState::Saving {
             archive.summary.checkpoint_seconds += spent.as_secs_f64();
             self.next_checkpoint = self.next_checkpoint.max(now + spent * SIDE_WORK_SPACING);
         }
@@ -176,17 +176,17 @@ impl<'a> Conductor<'a> {
             self.waiting_since = (self.waiting_since + since_tick).min(now);
             self.furthest.1 = (self.furthest.1 + since_tick).min(now);
         }
-        if std::mem::take(&mut self.has_moved) || self.coordinator.stage == Stage::Held {
+        if std::mem::take(&mut self.has_moved) || self.coordinator.stage == SessionState::Held {
             (self.waiting_since, self.next_notice) = (now, FIRST_NOTICE);
         }
-        if step > self.furthest.0 || self.coordinator.stage == Stage::Held {
+        if step > self.furthest.0 || self.coordinator.stage == SessionState::Held {
             self.furthest = (step.max(self.furthest.0), now);
         }
         self.answer_requests(now, round_trip);
         if self.coordinator.is_done() {
             return Ok(());
         }
-        if matches!(self.seen.0, Stage::Playing | Stage::Held) {
+        if matches!(self.seen.0, SessionState::Playing | SessionState::Held) {
             self.clock();
             self.coordinator
                 .archive
@@ -207,7 +207,7 @@ impl<'a> Conductor<'a> {
         if self.controls.stop.load(Ordering::Relaxed) {
             return self.stop(now);
         }
-        if now >= self.next_checkpoint && self.coordinator.stage != Stage::Saving {
+        if now >= self.next_checkpoint && self.coordinator.stage != SessionState::Saving {
             self.next_checkpoint =
                 now + self.coordinator.world.plan().scenario.recovery.checkpoint_every;
             self.coordinator.request_checkpoint(&mut self.out)?;
@@ -218,7 +218,7 @@ impl<'a> Conductor<'a> {
 
     /// Answers the page, but so seldom that even a huge field's picture costs the run little.
     fn answer_requests(&mut self, now: Instant, round_trip: &dyn Fn(usize) -> Option<Duration>) {
-        if now < self.next_answers && self.coordinator.stage != Stage::Held {
+        if now < self.next_answers && self.coordinator.stage != SessionState::Held {
             return;
         }
         let requests: Vec<_> =
@@ -235,8 +235,8 @@ impl<'a> Conductor<'a> {
         self.coordinator.request_checkpoint(&mut self.out)?;
         let stage = self.coordinator.stage;
         if self.coordinator.is_saved()
-            || stage == Stage::Gathering
-            || (now - since > STOP_GRACE && stage != Stage::Saving)
+            || stage == SessionState::Gathering
+            || (now - since > STOP_GRACE && stage != SessionState::Saving)
             || now - since > 12 * STOP_GRACE
         {
             let step = self.coordinator.world.step();
@@ -269,8 +269,8 @@ impl<'a> Conductor<'a> {
             return Ok(());
         }
         let deadline = match coordinator.stage {
-            Stage::Playing => recovery.round_deadline,
-            Stage::Gathering => recovery.round_deadline + IDLE_TIMEOUT,
+            SessionState::Playing => recovery.round_deadline,
+            SessionState::Gathering => recovery.round_deadline + IDLE_TIMEOUT,
             _ => recovery.round_deadline.max(SLOW_STAGE),
         };
         if waited > deadline {
@@ -298,7 +298,7 @@ impl<'a> Conductor<'a> {
         for (index, agent) in health.agents.iter_mut().enumerate() {
             agent.round_trip_ms = round_trip(index).map(|time| time.as_secs_f64() * 1e3);
         }
-        if self.coordinator.stage == Stage::Gathering
+        if self.coordinator.stage == SessionState::Gathering
             || (self.coordinator.waiting_for() != 0 && self.waiting_since.elapsed() > FIRST_NOTICE)
         {
             health.state = self.coordinator.describe_wait();
@@ -311,21 +311,21 @@ impl<'a> Conductor<'a> {
     /// Obeys a request, and answers in JSON.
     fn steer(
         &mut self,
-        steer: Steer,
+        steer: PageRequest,
         round_trip: &dyn Fn(usize) -> Option<Duration>,
     ) -> Result<String> {
         let mut steps = 0;
         match steer {
-            Steer::Look(game) => {
+            PageRequest::Look(game) => {
                 return Ok(serde_json::to_string(&self.health(Some(game), true, round_trip))?);
             }
-            Steer::Add(spec) => {
+            PageRequest::Add(spec) => {
                 let number = self.coordinator.add_fault(*spec)?;
                 let fault = self.coordinator.world.faults()[number - 1].spec.describe();
                 info!("added fault {number}: {fault}");
                 return Ok(serde_json::to_string(&(number, fault))?);
             }
-            Steer::Heal(number) => {
+            PageRequest::Heal(number) => {
                 let healed = self.coordinator.heal(number)?;
                 for number in &healed {
                     info!(
@@ -335,12 +335,12 @@ impl<'a> Conductor<'a> {
                 }
                 return Ok(serde_json::to_string(&healed)?);
             }
-            Steer::Pause(is_paused) => {
+            PageRequest::Pause(is_paused) => {
                 self.clock();
                 self.is_paused = is_paused;
             }
-            Steer::Step => (self.is_paused, steps) = (true, 1),
-            Steer::Pace(pace) => {
+            PageRequest::Step => (self.is_paused, steps) = (true, 1),
+            PageRequest::Pace(pace) => {
                 (self.controls.pace, self.next_round) = (check_pace(pace)?, Instant::now())
             }
         }
@@ -361,10 +361,10 @@ impl<'a> Conductor<'a> {
                 Ok(serde_json::to_string(&self.health(game, false, round_trip))?)
             }
             Command::Heal(number) => {
-                self.steer(Steer::Heal(number.map(|number| number as usize)), round_trip)
+                self.steer(PageRequest::Heal(number.map(|number| number as usize)), round_trip)
             }
             Command::AddFault(keys) => self.steer(
-                Steer::Add(document::decode(keys.parse::<toml::Table>()?.into())?),
+                PageRequest::Add(document::decode(keys.parse::<toml::Table>()?.into())?),
                 round_trip,
             ),
         }

@@ -24,7 +24,7 @@ struct Point {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Ledger {
+pub(crate) struct OwnResults {
     games: Vec<Tally>,
     curve: Curve<Point>,
 }
@@ -50,7 +50,7 @@ pub struct OwnCurveRow {
     pub q_error_sd: Option<f64>,
 }
 
-impl Ledger {
+impl OwnResults {
     pub fn new(setting: &Setting) -> Self {
         let games = vec![Tally::default(); setting.games as usize];
         Self { games, curve: Curve::new(setting.episodes, Point::default()) }

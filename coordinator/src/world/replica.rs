@@ -1,14 +1,14 @@
 //! One game: its episodes and rounds, and each agent's account.
 
-use super::tally::{JointTally, Mishaps, OutcomeKind, RecoveryWatch};
-use super::{Notes, Stage, Timeline, TraceRow};
-use crate::fault::{Moment, Weather};
+use super::tally::{DiagnosticCounts, JointTally, OutcomeKind, RecoveryWatch};
+use super::{Recordings, SharedSettings, Timeline, TraceRow};
+use crate::fault::{FaultState, RoundTime};
 use crate::medium::{Network, NetworkState};
 use crate::scenario::{Plan, Rules};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use sinkward_base::Stream;
-use sinkward_protocol::{Mishap, Outcome, Phase, Traffic, Turn, has};
+use sinkward_protocol::{Outcome, Phase, RoundDiagnostics, Traffic, Turn, has};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// One agent's sums over an episode.
@@ -21,22 +21,22 @@ pub(super) struct Sums {
     pub joules: f64,
     pub delivered: u64,
     pub made: u64,
-    pub mishaps: Mishaps,
+    pub diagnostics: DiagnosticCounts,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Account {
+pub(super) struct AgentTotals {
     pub outcome: Option<Outcome>,
     pub episode: Sums,
-    /// The mishaps of the episodes before this one, and the last one's utility.
-    pub earlier_mishaps: Mishaps,
+    /// The diagnostics of the episodes before this one, and the last one's utility.
+    pub earlier_diagnostics: DiagnosticCounts,
     last_utility: Option<f64>,
     pub traffic: Traffic,
 }
 
 /// All of a game that changes, but for its network.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct GameState {
+pub(super) struct ReplicaState {
     pub episode: u32,
     /// Rounds played in this episode, and in all.
     pub round: u32,
@@ -45,11 +45,11 @@ pub(super) struct GameState {
     pub phase: Phase,
     /// A hash of every joint action and reward so far.
     pub digest: u64,
-    pub agents: Vec<Account>,
+    pub agents: Vec<AgentTotals>,
     /// The set of agents that say that their next action is a fallback.
     falling_back: u64,
     pub joints: JointTally,
-    pub weather: Weather,
+    pub faults: FaultState,
     pub recovery: RecoveryWatch,
     pub timeline: Option<Box<Timeline>>,
     /// Whether a cap ended the latest episode that has ended, and not its end of life.
@@ -59,7 +59,7 @@ pub(super) struct GameState {
 
 /// What is known of a game before it is played.
 #[derive(Default)]
-pub(super) struct Outlook {
+pub(super) struct Baselines {
     /// By agent: its sensors that reach the sink alone, and together.
     pub reach: Vec<(usize, usize)>,
     /// None unless every round is the same game.
@@ -73,22 +73,24 @@ pub(super) struct Baseline {
     pub utilities: Vec<f64>,
 }
 
-pub(super) struct Game {
+pub(super) struct Replica {
     pub id: u32,
-    pub state: GameState,
+    pub state: ReplicaState,
     pub network: Option<Network>,
     /// The version of the medium that the agents were last told of.
     pub briefed: Option<u64>,
     is_traced: bool,
     /// Somebody is looking, so the timeline is kept in training too.
     pub is_watched: bool,
-    pub outlook: Box<Outlook>,
+    pub baselines: Box<Baselines>,
 }
 
-impl GameState {
+impl ReplicaState {
     fn new(id: u32, plan: &Plan) -> Self {
-        let blank =
-            Account { episode: Sums { weight: 1.0, ..Sums::default() }, ..Account::default() };
+        let blank = AgentTotals {
+            episode: Sums { weight: 1.0, ..Sums::default() },
+            ..AgentTotals::default()
+        };
         Self {
             episode: 0,
             round: 0,
@@ -99,7 +101,7 @@ impl GameState {
             agents: vec![blank; plan.roles.len()],
             falling_back: 0,
             joints: JointTally::new(&plan.roles),
-            weather: Weather::default(),
+            faults: FaultState::default(),
             recovery: RecoveryWatch::default(),
             timeline: None,
             was_capped: false,
@@ -107,7 +109,7 @@ impl GameState {
     }
 }
 
-impl Game {
+impl Replica {
     pub fn new(id: u32, mut network: Option<Network>, plan: &Plan) -> Self {
         let agents = 0..plan.roles.len();
         let defects: Vec<u8> = plan.roles.iter().map(|role| role.defect).collect();
@@ -119,7 +121,7 @@ impl Game {
             let (lifetime, rewards): (Option<u64>, Vec<f64>) = match (&mut network, &plan.rules) {
                 (Some(network), _) => (
                     network.lifetime(&defects),
-                    network.toll(&defects).shares.iter().map(|share| share.reward).collect(),
+                    network.cost(&defects).shares.iter().map(|share| share.reward).collect(),
                 ),
                 (None, Rules::Repeated(game)) => {
                     (None, agents.map(|agent| game.reward(&defects, agent)).collect())
@@ -135,32 +137,32 @@ impl Game {
                 utilities,
             }
         });
-        let (is_traced, outlook) =
-            (plan.scenario.trace.contains(&id), Outlook { reach, all_defect }.into());
+        let (is_traced, baselines) =
+            (plan.scenario.trace.contains(&id), Baselines { reach, all_defect }.into());
         Self {
             id,
-            state: GameState::new(id, plan),
+            state: ReplicaState::new(id, plan),
             network,
             briefed: None,
             is_traced,
             is_watched: false,
-            outlook,
+            baselines,
         }
     }
 
-    pub fn begin(&mut self, stage: &Stage) -> Result<()> {
-        self.state = GameState::new(self.id, &stage.plan);
+    pub fn begin(&mut self, shared: &SharedSettings) -> Result<()> {
+        self.state = ReplicaState::new(self.id, &shared.plan);
         self.begin_episode();
-        self.prepare(0, stage)
+        self.prepare(0, shared)
     }
 
     pub fn restore(
         &mut self,
-        state: GameState,
+        state: ReplicaState,
         network: Option<NetworkState>,
-        stage: &Stage,
+        shared: &SharedSettings,
     ) -> Result<()> {
-        let roles = &stage.plan.roles;
+        let roles = &shared.plan.roles;
         ensure!(
             state.agents.len() == roles.len() && state.joints.fits(roles),
             "it holds other agents"
@@ -169,7 +171,7 @@ impl Game {
         if let Some((own, saved)) = self.network.as_mut().zip(network) {
             own.restore(saved)?;
         }
-        self.prepare_network(stage)
+        self.prepare_network(shared)
     }
 
     fn begin_episode(&mut self) {
@@ -182,24 +184,24 @@ impl Game {
 
     /// Applies the faults of the coming round, which is step `step` of the run.
     #[inline]
-    fn prepare(&mut self, step: u64, stage: &Stage) -> Result<()> {
+    fn prepare(&mut self, step: u64, shared: &SharedSettings) -> Result<()> {
         let state = &mut self.state;
-        if !stage.faults.is_empty() {
-            let now = Moment { step, round: state.round, phase: state.phase };
+        if !shared.faults.is_empty() {
+            let now = RoundTime { step, round: state.round, phase: state.phase };
             let stream = |fault| {
-                Stream::new(stage.plan.scenario.seed, &format!("fault {fault}"), self.id.into())
+                Stream::new(shared.plan.scenario.seed, &format!("fault {fault}"), self.id.into())
             };
-            state.weather.advance(&stage.faults, now, state.agents.len(), stage.listeners, stream);
+            state.faults.advance(&shared.faults, now, state.agents.len(), shared.listeners, stream);
         }
-        self.prepare_network(stage)
+        self.prepare_network(shared)
     }
 
     #[inline]
-    fn prepare_network(&mut self, stage: &Stage) -> Result<()> {
-        let GameState { weather, episode, round, phase, .. } = &mut self.state;
+    fn prepare_network(&mut self, shared: &SharedSettings) -> Result<()> {
+        let ReplicaState { faults, episode, round, phase, .. } = &mut self.state;
         match &mut self.network {
             Some(network) if *phase != Phase::Over => {
-                weather.prepare(&stage.faults, network, *episode, *round)
+                faults.prepare(&shared.faults, network, *episode, *round)
             }
             _ => Ok(()),
         }
@@ -207,8 +209,8 @@ impl Game {
 
     #[inline]
     pub fn turn(&mut self, agent: usize, levels: u16) -> Turn {
-        let GameState { episode, round, phase, .. } = self.state;
-        let status = self.state.weather.status(agent);
+        let ReplicaState { episode, round, phase, .. } = self.state;
+        let status = self.state.faults.status(agent);
         let (level, outcome) = match &mut self.network {
             _ if status.is_away() => (0, None),
             Some(network) => (network.level(agent, levels), self.state.agents[agent].outcome),
@@ -235,10 +237,10 @@ impl Game {
         self.briefed != Some(self.medium_version())
     }
 
-    pub fn note(&mut self, agent: usize, mishap: &Mishap) {
+    pub fn note(&mut self, agent: usize, diagnostic: &RoundDiagnostics) {
         if self.state.phase != Phase::Over {
-            self.state.agents[agent].episode.mishaps += mishap.into();
-            self.state.falling_back |= u64::from(mishap.fell_back) << agent;
+            self.state.agents[agent].episode.diagnostics += diagnostic.into();
+            self.state.falling_back |= u64::from(diagnostic.fell_back) << agent;
         }
     }
 
@@ -248,15 +250,15 @@ impl Game {
         actions: &mut [u8],
         absent: u64,
         step: u64,
-        stage: &Stage,
-        notes: &mut Notes,
+        shared: &SharedSettings,
+        recordings: &mut Recordings,
     ) -> Result<()> {
-        let plan = &*stage.plan;
+        let plan = &*shared.plan;
         self.briefed = Some(self.medium_version());
         let fell_back = self.fall_back(actions, absent, plan);
         let state = &mut self.state;
-        let (round, is_faulty) = (state.round, state.weather.is_faulty);
-        if !stage.faults.is_empty() {
+        let (round, is_faulty) = (state.round, state.faults.is_faulty);
+        if !shared.faults.is_empty() {
             let usual = || Some(state.joints.most_played(round, &plan.roles)?.0);
             state.recovery.watch(is_faulty, actions, fell_back, usual);
         }
@@ -268,8 +270,8 @@ impl Game {
             .map(|network| network.play(actions))
             .transpose()?
             .unwrap_or_default();
-        for (agent, account) in state.agents.iter_mut().enumerate() {
-            let (action, sums) = (actions[agent], &mut account.episode);
+        for (agent, totals) in state.agents.iter_mut().enumerate() {
+            let (action, sums) = (actions[agent], &mut totals.episode);
             let outcome = if let Rules::Repeated(game) = &plan.rules {
                 Outcome { action, reward: game.reward(actions, agent), delivered: 0, made: 0 }
             } else {
@@ -286,10 +288,10 @@ impl Game {
             sums.discounted += sums.weight * outcome.reward;
             // Weights this small add nothing, and arithmetic on smaller ones is very slow.
             sums.weight =
-                if sums.weight > 1e-200 { sums.weight * stage.discounts[agent] } else { 0.0 };
+                if sums.weight > 1e-200 { sums.weight * shared.discounts[agent] } else { 0.0 };
             sums.delivered += u64::from(outcome.delivered);
             sums.made += u64::from(outcome.made);
-            account.outcome = Some(outcome);
+            totals.outcome = Some(outcome);
             let seed = state.digest.wrapping_add(action.into());
             state.digest = xxh3_64_with_seed(&outcome.reward.to_le_bytes(), seed);
         }
@@ -304,13 +306,13 @@ impl Game {
             self.read_into_timeline();
         }
         if self.is_traced {
-            self.trace(round, plan, &mut notes.trace);
+            self.trace(round, plan, &mut recordings.trace);
         }
         if has_ended {
             self.state.was_capped = is_capped;
-            self.end_episode(plan, notes);
+            self.end_episode(plan, recordings);
         }
-        self.prepare(step, stage)
+        self.prepare(step, shared)
     }
 
     /// Whether the episode stops here, before its end of life.
@@ -327,7 +329,7 @@ impl Game {
 
     #[cold]
     fn is_end_coming(&mut self, stretch: u32, plan: &Plan) -> bool {
-        let GameState { joints, round, .. } = &mut self.state;
+        let ReplicaState { joints, round, .. } = &mut self.state;
         joints.count_until(*round, &plan.roles);
         let share = |agent, action: usize| {
             f64::from(joints.own(agent, &plan.roles)[action]) / f64::from(*round)
@@ -341,17 +343,17 @@ impl Game {
     fn fall_back(&mut self, actions: &mut [u8], absent: u64, plan: &Plan) -> bool {
         let state = &mut self.state;
         let said = std::mem::take(&mut state.falling_back);
-        if said | absent == 0 && !state.weather.is_faulty {
+        if said | absent == 0 && !state.faults.is_faulty {
             return false;
         }
         let mut any = false;
-        for (agent, account) in state.agents.iter_mut().enumerate() {
-            let is_away = has(absent, agent) || state.weather.status(agent).is_away();
+        for (agent, totals) in state.agents.iter_mut().enumerate() {
+            let is_away = has(absent, agent) || state.faults.status(agent).is_away();
             if is_away {
                 actions[agent] = plan.fallbacks[agent];
             }
-            account.episode.mishaps.absent_rounds += u64::from(has(absent, agent));
-            account.episode.mishaps.fallback_rounds += u64::from(is_away || has(said, agent));
+            totals.episode.diagnostics.absent_rounds += u64::from(has(absent, agent));
+            totals.episode.diagnostics.fallback_rounds += u64::from(is_away || has(said, agent));
             any |= is_away || has(said, agent);
         }
         any
@@ -359,9 +361,9 @@ impl Game {
 
     pub fn read_into_timeline(&mut self) {
         if let Some(timeline) = &mut self.state.timeline {
-            let (accounts, network) = (&self.state.agents, &mut self.network);
+            let (all_totals, network) = (&self.state.agents, &mut self.network);
             timeline.read(|agent| {
-                let utility = accounts.get(agent).map(|account| account.episode.utility);
+                let utility = all_totals.get(agent).map(|totals| totals.episode.utility);
                 (
                     utility.unwrap_or(0.0),
                     utility.and(network.as_mut()).map(|network| network.lowest_charge(agent)),
@@ -372,8 +374,8 @@ impl Game {
 
     #[cold]
     fn trace(&mut self, round: u32, plan: &Plan, rows: &mut Vec<TraceRow>) {
-        for (agent, (account, role)) in self.state.agents.iter().zip(&plan.roles).enumerate() {
-            let outcome = account.outcome.unwrap_or_default();
+        for (agent, (totals, role)) in self.state.agents.iter().zip(&plan.roles).enumerate() {
+            let outcome = totals.outcome.unwrap_or_default();
             rows.push(TraceRow {
                 game: self.id,
                 episode: self.state.episode,
@@ -384,17 +386,17 @@ impl Game {
                 delivered: outcome.delivered,
                 made: outcome.made,
                 lowest_charge: self.network.as_mut().map(|network| network.lowest_charge(agent)),
-                fault_active: self.state.weather.is_faulty.into(),
+                fault_active: self.state.faults.is_faulty.into(),
             });
         }
     }
 
     #[cold]
-    fn end_episode(&mut self, plan: &Plan, notes: &mut Notes) {
+    fn end_episode(&mut self, plan: &Plan, recordings: &mut Recordings) {
         let state = &mut self.state;
         state.recovery.end_episode();
         let usual = state.joints.most_played(state.round, &plan.roles);
-        if let Some(point) = notes.curve.point(state.episode) {
+        if let Some(point) = recordings.curve.point(state.episode) {
             point.cut_short += u64::from(state.was_capped && plan.length.is_lifetime);
             point.rounds.add(state.round.into());
             point.cooperative += u64::from(usual.is_some_and(|(joint, _)| {
@@ -404,28 +406,28 @@ impl Game {
                 .utilities
                 .iter_mut()
                 .zip(&state.agents)
-                .for_each(|(utility, account)| utility.add(account.episode.utility));
+                .for_each(|(utility, totals)| utility.add(totals.episode.utility));
         }
         if state.phase == Phase::Reported {
             state.phase = Phase::Over;
             return;
         }
-        let has_settled = |account: &Account| {
-            let (within, before) = plan.scenario.stop_training_within.zip(account.last_utility)?;
-            let change = (account.episode.utility - before).abs();
+        let has_settled = |totals: &AgentTotals| {
+            let (within, before) = plan.scenario.stop_training_within.zip(totals.last_utility)?;
+            let change = (totals.episode.utility - before).abs();
             Some(change == 0.0 || change < within * before.abs())
         };
         let reported = plan.scenario.episodes - 1;
-        let stops = state.agents.iter().all(|account| has_settled(account) == Some(true));
+        let stops = state.agents.iter().all(|totals| has_settled(totals) == Some(true));
         (state.episode, state.round) = (if stops { reported } else { state.episode + 1 }, 0);
         state.training_episodes += 1;
         if state.episode >= reported {
             state.phase = Phase::Reported;
         }
-        for account in &mut state.agents {
-            account.earlier_mishaps += account.episode.mishaps;
-            account.last_utility = Some(account.episode.utility);
-            account.episode = Sums { weight: 1.0, ..Sums::default() };
+        for totals in &mut state.agents {
+            totals.earlier_diagnostics += totals.episode.diagnostics;
+            totals.last_utility = Some(totals.episode.utility);
+            totals.episode = Sums { weight: 1.0, ..Sums::default() };
         }
         state.joints.restart();
         self.begin_episode();
