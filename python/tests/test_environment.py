@@ -63,11 +63,12 @@ def test_faults_hide_the_peer_and_the_reward():
 def test_a_death_terminates_and_the_round_limit_truncates():
     for overrides, expected in [
         (["max_rounds=1"], (False, True)),
-        (["battery.capacity=0.001"], (True, False)),
+        (["battery.capacity=3"], (True, False)),
     ]:
         env = pickle.loads(pickle.dumps(sinkward.parallel_env(overrides=overrides)))
         env.reset()
-        _, _, terminated, truncated, _ = env.step({"a": AF, "b": AF})
+        while env.agents:
+            _, _, terminated, truncated, _ = env.step({"a": AF, "b": AF})
         assert (terminated["a"], truncated["a"]) == expected
         with pytest.raises(RuntimeError, match="call reset"):
             env.step({})

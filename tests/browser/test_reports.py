@@ -64,4 +64,6 @@ def test_a_sweeps_report_and_tables(browser, look, sinkward, tmp_path):
     means = games.groupby(keys).utility.mean()
     stated = summary[summary.measure == "utility"].set_index(keys).loc[means.index]
     assert ((stated["mean"] - means).abs() <= 1e-9 * means.abs()).all()
-    assert ((stated.low < stated["mean"]) & (stated["mean"] < stated.high)).all()
+    has_interval = (stated.low < stated["mean"]) & (stated["mean"] < stated.high)
+    assert has_interval.any()
+    assert (has_interval != stated.note.str.startswith("no interval", na=False)).all()
