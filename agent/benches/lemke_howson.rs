@@ -1,7 +1,7 @@
 //! Prints how many random 4×4 games a second are solved and checked.
 
 use sinkward_agent::stage::LemkeHowson;
-use sinkward_base::Stream;
+use sinkward_numbers::Stream;
 use std::hint::black_box;
 use std::time::Instant;
 

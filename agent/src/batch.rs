@@ -4,7 +4,8 @@ use crate::learner::TableEntry;
 use crate::{Clock, Decision, Learner, Observation};
 use anyhow::{Result, ensure};
 use serde_bytes::ByteBuf;
-use sinkward_base::{Stream, sealed};
+use sinkward_numbers::Stream;
+use sinkward_storage::sealed;
 
 /// [`Learner`]'s methods, by a game's place in the batch. `observe` and `hear` are called for
 /// every game, then `think` once, so that a learner in another process gets many games a message.

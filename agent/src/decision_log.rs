@@ -3,8 +3,8 @@
 use crate::{Decision, Observation, Reason};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sinkward_base::storage::Storage;
 use sinkward_protocol::{Phase, Setting};
+use sinkward_storage::Storage;
 use std::collections::VecDeque;
 
 /// One [`LoggedDecision`] a line, as JSON.

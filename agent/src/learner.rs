@@ -2,9 +2,10 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sinkward_base::document::Label;
-use sinkward_base::{Problem, Stream, problem};
+use sinkward_numbers::Stream;
 use sinkward_protocol::{Announcement, JointActions, Outcome, Phase, Profile, Setting};
+use sinkward_settings::document::Label;
+use sinkward_settings::{Problem, problem};
 
 /// A way of choosing actions.
 ///
@@ -221,4 +222,10 @@ pub struct TableEntry {
     /// Its own action, or a joint one with `/` between the agents.
     pub action: String,
     pub value: f64,
+}
+
+pub(crate) fn check_discount(discount: f64) -> Result<(), sinkward_settings::Problem> {
+    sinkward_settings::problem::require("discount", (0.0..1.0).contains(&discount), || {
+        format!("{discount} is outside the limits; give a value from 0 to below 1")
+    })
 }

@@ -15,9 +15,9 @@ pub mod program;
 pub mod registry;
 mod results;
 pub mod saved;
-pub mod serve;
 pub mod session;
 pub mod stage;
+pub mod tail;
 
 pub use decision_log::{DECISIONS_FILE, LoggedDecision};
 pub use learner::{About, Clock, Context, Decision, Heard, Learner, Observation, Reason};

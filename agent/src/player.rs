@@ -7,7 +7,7 @@ use crate::link_layer::LinkLayer;
 use crate::results::OwnResults;
 use crate::{Clock, Heard, Observation, Reason};
 use anyhow::{Result, ensure};
-use sinkward_base::Stream;
+use sinkward_numbers::Stream;
 use sinkward_protocol::*;
 
 /// Something for the driver to do.

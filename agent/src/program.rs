@@ -178,7 +178,7 @@ fn read_command(
 /// The source and settings files that a source file mentions by name, as a wrapper or a loader does.
 fn mentioned_in(folder: &Path, name: &Path) -> Vec<PathBuf> {
     let text =
-        sinkward_base::files::read_text(&folder.join(name), MAX_SOURCE_BYTES).unwrap_or_default();
+        sinkward_settings::read_text(&folder.join(name), MAX_SOURCE_BYTES).unwrap_or_default();
     let words = text.split(|c: char| !c.is_alphanumeric() && !"./_-".contains(c)).map(plain);
     let words = words.filter(|word| is_source(word) || has_extension(word, SETTINGS_EXTENSIONS));
     let beside = name.parent().unwrap_or(name);

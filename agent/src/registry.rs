@@ -2,11 +2,12 @@
 
 use crate::batch::{BatchedLearner, Native};
 use crate::program::ProgramSource;
-use crate::{About, Context, Learner, learners};
+use crate::{About, Context, Learner};
 use anyhow::Result;
-use sinkward_base::problem::{find, within};
-use sinkward_base::{Problem, Stream, document};
+use sinkward_numbers::Stream;
 use sinkward_protocol::{Profile, Setting};
+use sinkward_settings::problem::{find, within};
+use sinkward_settings::{Problem, document};
 use std::path::Path;
 use std::sync::Arc;
 use toml::{Table, Value};
@@ -51,7 +52,7 @@ impl<L: Learner> LearnerFactory for Params<L> {
         L::new(&self.0, context).map_or(0.0, |learner| {
             // A small number takes one byte when stored, and up to eight in memory.
             let stored =
-                sinkward_base::sealed::encode(&learner.memory()).map_or(0, |bytes| bytes.len());
+                sinkward_storage::sealed::encode(&learner.memory()).map_or(0, |bytes| bytes.len());
             (size_of::<L::Memory>() + 2 * stored) as f64 + learner.growth(levels, states)
         })
     }
@@ -75,13 +76,7 @@ pub struct Entry {
 
 /// The learners that a program knows. The default holds the built-in ones.
 #[derive(Clone)]
-pub struct Registry(Vec<Entry>);
-
-impl Default for Registry {
-    fn default() -> Self {
-        learners::register(Self(Vec::new()))
-    }
-}
+pub struct Registry(pub(crate) Vec<Entry>);
 
 impl Registry {
     /// Adds a learner, in place of any with the same name.
@@ -129,7 +124,7 @@ impl Registry {
 pub fn check(factory: &dyn LearnerFactory, setting: &Setting) -> Result<(), Problem> {
     let profile = factory.profile();
     if let Some(discount) = profile.discount {
-        crate::learners::check_discount(discount)?;
+        crate::learner::check_discount(discount)?;
     }
     profile.check(&setting.roles).map_err(|message| Problem::at("", message))?;
     factory.check(&Context::new(setting))

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sinkward_base::curve::{Curve, Moments};
-use sinkward_base::sheet;
-use sinkward_base::storage::Storage;
+use sinkward_numbers::curve::{Curve, Moments};
 use sinkward_protocol::{Phase, Setting, Turn};
+use sinkward_storage::Storage;
+use sinkward_storage::sheet;
 
 /// One game's current episode. Once the game is over, that is the reported one.
 #[derive(Clone, Default, Serialize, Deserialize)]

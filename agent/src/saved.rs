@@ -10,10 +10,11 @@ use crate::{AgentSettings, Context, Registry, registry};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use sinkward_base::sealed::{Format, decode, fingerprint};
-use sinkward_base::storage::Storage;
-use sinkward_base::{Stream, bad_input};
+use sinkward_numbers::Stream;
 use sinkward_protocol::{Profile, Resume, Setting, table_size};
+use sinkward_settings::bad_input;
+use sinkward_storage::Storage;
+use sinkward_storage::sealed::{Format, decode, fingerprint};
 use std::path::Path;
 
 const CHECKPOINT: Format = Format { kind: "agent-checkpoint", version: 2 };

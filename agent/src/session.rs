@@ -7,9 +7,10 @@ use crate::player::{Links, Output, Player};
 use crate::registry::{self, LearnerFactory};
 use crate::saved::{self, Learned, Owner};
 use anyhow::{Result, ensure};
-use sinkward_base::storage::Storage;
-use sinkward_base::{Stream, bad_input};
+use sinkward_numbers::Stream;
 use sinkward_protocol::*;
+use sinkward_settings::bad_input;
+use sinkward_storage::Storage;
 use std::sync::Arc;
 
 /// What an agent's owner decides. None of it crosses the wire, except the learner's profile.

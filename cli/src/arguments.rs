@@ -3,10 +3,11 @@
 use crate::commands::{
     agent, coordinator, deploy, explain, fault, init, inspect, learners, payoffs, run, solve, sweep,
 };
-use crate::terminal::quoted;
+use crate::terminal::say;
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use sinkward_base::document::Document;
+use clap::CommandFactory;
+use clap::{Parser, Subcommand, ValueEnum};
+use sinkward_agent::Registry;
 use std::path::PathBuf;
 
 /// A testbed for decentralized learning in overlapping wireless sensor networks.
@@ -96,37 +97,34 @@ pub enum Command {
     Child,
 }
 
-/// `--set`, for every command that reads settings.
-#[derive(Args)]
-pub struct Overrides {
-    /// Override a key, as in radio.range=8, agent.a.learner=lewis or 'agent.*.sensors=50'
-    #[arg(long, value_name = "KEY=VALUE")]
-    pub set: Vec<String>,
-}
-
-impl Overrides {
-    pub fn apply(&self, mut document: Document) -> Result<Document> {
-        self.set.iter().try_for_each(|argument| document.set_from_argument(argument))?;
-        Ok(document)
-    }
-}
-
-#[derive(Args)]
-pub struct ScenarioFile {
-    /// The scenario's TOML file
-    pub scenario: PathBuf,
-    #[command(flatten)]
-    overrides: Overrides,
-}
-
-impl ScenarioFile {
-    pub fn read(&self) -> Result<Document> {
-        self.overrides.apply(Document::read(&self.scenario)?)
-    }
-
-    /// The file and its overrides, as words of a shell command.
-    pub fn as_arguments(&self) -> String {
-        let sets = self.overrides.set.iter().map(|set| format!(" --set {}", quoted(set)));
-        quoted(&self.scenario) + &sets.collect::<String>()
+/// Carries a command out.
+pub fn run(command: Command, registry: &Registry) -> Result<()> {
+    match command {
+        Command::Init(init) => init.run(),
+        Command::Run(run) => run.run(registry),
+        Command::Resume(resume) => resume.run(registry),
+        Command::Replay { dir } => run::replay(&dir),
+        Command::Sweep(sweep) => sweep.run(registry),
+        Command::Merge { dir, more } => sweep::merge(&dir, &more),
+        Command::Reproduce(reproduce) => reproduce.run(registry),
+        Command::Report { dir } => sweep::write_report(&dir),
+        Command::Inspect(inspect) => inspect.run(),
+        Command::Payoffs(payoffs) => payoffs.run(),
+        Command::Solve(solve) => solve.run(),
+        Command::Learners(learners) => learners.run(registry),
+        Command::CheckLearner(check) => check.run(registry),
+        Command::Explain(explain) => explain.run(registry),
+        Command::Fault(fault) => fault.run(),
+        Command::Status(status) => status.run(),
+        Command::Deploy(deploy) => deploy.run(registry),
+        Command::Coordinator(coordinator) => coordinator.run(),
+        Command::Agent(agent) => agent.run(registry),
+        Command::Doctor(doctor) => doctor.run(registry),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "sinkward", &mut script);
+            say(String::from_utf8_lossy(&script))
+        }
+        Command::Child => sinkward_deploy::launcher::run_child(registry),
     }
 }

@@ -5,6 +5,7 @@
 mod arguments;
 mod commands;
 mod logging;
+mod scenario_file;
 mod signals;
 mod terminal;
 mod watch;
@@ -14,11 +15,12 @@ pub use sinkward_agent::learners::NoParams;
 pub use sinkward_agent::{
     About, Clock, Context, Decision, Heard, Learner, Observation, Reason, Registry, stage,
 };
-pub use sinkward_base::{Problem, Stream};
+pub use sinkward_numbers::Stream;
 pub use sinkward_protocol::{JointActions, Outcome, Phase, Profile, Setting};
+pub use sinkward_settings::Problem;
 
 use clap::Parser;
-use sinkward_base::BadInput;
+use sinkward_settings::BadInput;
 use std::process::ExitCode;
 
 /// Runs the command line with the learners of `registry`. The exit code is 0 when done, 2 for bad
@@ -26,7 +28,7 @@ use std::process::ExitCode;
 pub fn main(registry: &Registry) -> ExitCode {
     let arguments = arguments::Arguments::parse();
     logging::start(&arguments);
-    let Err(error) = commands::run(arguments.command, registry) else { return ExitCode::SUCCESS };
+    let Err(error) = arguments::run(arguments.command, registry) else { return ExitCode::SUCCESS };
 
     logging::fatal(&error, arguments.log_format);
     ExitCode::from(if BadInput::is_behind(&error) { 2 } else { 1 })

@@ -3,10 +3,10 @@
 use crate::input::game_file::{NormalForm, nested};
 use crate::medium::{MAX_COORDINATE, squared_distance};
 use crate::scenario::{AgentSpec, GameKind, GameSpec, Scenario};
-use sinkward_base::Problem;
-use sinkward_base::document::Label;
-use sinkward_base::problem::{find, require, within};
 use sinkward_protocol::{JointActions, MAX_ACTIONS, Role, table_size};
+use sinkward_settings::Problem;
+use sinkward_settings::document::Label;
+use sinkward_settings::problem::{find, require, within};
 use std::path::Path;
 
 /// The base station and user of each cell in the LEWIS paper.

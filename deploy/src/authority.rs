@@ -1,21 +1,23 @@
 //! A deployment's certificate authority. Its key signs the parties' certificates and goes to none.
 
-use crate::party::{AUTHORITY, KEY};
+use crate::credentials::{AUTHORITY, KEY, read_pem};
 use anyhow::{Context, Result};
 use rcgen::{
     BasicConstraints, CertificateParams, CertificateSigningRequestParams, DistinguishedName,
     DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose, PublicKeyData,
     SanType,
 };
-use sinkward_base::{bad_input, files, random};
-use sinkward_protocol::{Credentials, Party};
+use sinkward_numbers::random;
+use sinkward_protocol::Party;
+use sinkward_settings::bad_input;
+use sinkward_storage::files;
+use sinkward_transport::Credentials;
 use std::ops::Range;
 use std::path::Path;
 use time::{Duration, OffsetDateTime};
 
 /// The longest that a party's certificate may last. The authority's own lasts twice as long.
 pub const MAX_DAYS: u32 = 3650;
-const MAX_PEM_BYTES: u64 = 1 << 20;
 
 /// From a little before now, since clocks differ, until `days` from now.
 pub fn valid_for(days: u32) -> Range<OffsetDateTime> {
@@ -43,7 +45,8 @@ fn named(common_name: String, valid: Range<OffsetDateTime>) -> CertificateParams
 
 fn for_party(party: &Party, valid: Range<OffsetDateTime>) -> Result<CertificateParams> {
     let mut params = named(party.to_string(), valid);
-    params.subject_alt_names = vec![SanType::DnsName(party.certified_name().try_into()?)];
+    params.subject_alt_names =
+        vec![SanType::DnsName(sinkward_transport::certified_name(party).try_into()?)];
     params.extended_key_usages =
         vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
     Ok(params)
@@ -117,10 +120,6 @@ impl Authority {
             .context("cannot sign the certificate")?
             .pem())
     }
-}
-
-pub(crate) fn read_pem(path: &Path) -> Result<String> {
-    files::read_text(path, MAX_PEM_BYTES)
 }
 
 /// When a certificate is valid, and whether `authority` signed it.

@@ -1,11 +1,11 @@
 //! A Compose project for a deployment.
 
 use crate::containers::{ContainerOptions, HOME, STATE, USER, containers};
-use crate::deployment::home;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
-use sinkward_base::files;
 use sinkward_protocol::Party;
+use sinkward_setup::home;
+use sinkward_storage::files;
 use std::path::{Path, PathBuf};
 
 /// How often a container that fails is restarted, so that a lasting fault ends.
@@ -72,7 +72,7 @@ fn keep_others_out(deployment: &Path) -> Result<()> {
 #[cfg(unix)]
 fn user_for(folder: &Path) -> Result<String> {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
-    let key = folder.join(crate::party::KEY).metadata()?;
+    let key = folder.join(crate::credentials::KEY).metadata()?;
     let (user, group) = if key.uid() == 0 { (USER, USER) } else { (key.uid(), key.gid()) };
     for file in crate::containers::files_in(folder)? {
         for path in file.ancestors().map(|path| folder.join(path)) {

@@ -1,10 +1,12 @@
 //! What Compose and Kubernetes have in common: one container a party, and what each runs.
 
-use crate::deployment::{Manifest, home};
-use crate::party::{AddressFile, KEY};
+use crate::address::AddressFile;
+use crate::credentials::KEY;
+use crate::deployment::Manifest;
 use anyhow::Result;
-use sinkward_base::bad_input;
 use sinkward_protocol::Party;
+use sinkward_settings::bad_input;
+use sinkward_setup::home;
 use std::path::{Path, PathBuf};
 
 /// Where a container finds its party's folder, and keeps its state.

@@ -1,21 +1,20 @@
 //! A deployment: a folder for each party, and the authority that certifies them.
 
-use crate::RunSetup;
-use crate::agent_file::AgentFile;
-use crate::authority::{self, Authority, read_pem, valid_for};
+use crate::address::*;
+use crate::authority::{self, Authority, valid_for};
+use crate::credentials::*;
 use crate::party::*;
-use crate::setup::command_of;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use sinkward_base::document::Document;
-use sinkward_base::{bad_input, files};
 use sinkward_coordinator::run::folder;
 use sinkward_coordinator::scenario::AgentSpec;
 use sinkward_protocol::Party;
+use sinkward_settings::bad_input;
+use sinkward_settings::document::Document;
+use sinkward_setup::{AgentFile, REMOTE_LEARNER, RunSetup, command_of, home};
+use sinkward_storage::files;
 use std::path::{Component, Path, PathBuf};
 
-/// What stands for a learner in the coordinator's scenario. Its owner chooses it.
-pub const REMOTE_LEARNER: &str = "remote";
 pub const REQUEST: &str = "request.pem";
 const MANIFEST: &str = "deployment.toml";
 const LEARNED: &str = "start.state";
@@ -61,7 +60,7 @@ impl Manifest {
             "operator" => Ok(Party::Operator),
             _ => {
                 let known = self.agent.iter().map(|agent| &*agent.name);
-                sinkward_base::problem::find("", "agent", agent, known)
+                sinkward_settings::problem::find("", "agent", agent, known)
                     .map_err(|problem| bad_input!("{problem}, or coordinator or operator"))?;
                 Ok(Party::Agent(agent.into()))
             }
@@ -69,20 +68,11 @@ impl Manifest {
     }
 }
 
-/// A party's folder within its deployment.
-pub fn home(party: &Party) -> PathBuf {
-    match party {
-        Party::Coordinator => "coordinator".into(),
-        Party::Operator => "operator".into(),
-        Party::Agent(name) => Path::new("agents").join(name),
-    }
-}
-
 /// A name for a deployment's containers and volumes that no other deployment has.
 pub fn default_name(deployment: &Path) -> Result<String> {
     Manifest::read(deployment)?;
     let certificate = read_pem(&deployment.join(home(&Party::Coordinator)).join(AUTHORITY))?;
-    Ok(format!("sinkward-{:06x}", sinkward_base::sealed::fingerprint(&certificate) >> 40))
+    Ok(format!("sinkward-{:06x}", sinkward_storage::sealed::fingerprint(&certificate) >> 40))
 }
 
 /// An agent's own seed is a hash of the run's, so trial finds a run's seed below this.
@@ -94,7 +84,7 @@ pub fn draw_secret_seed(scenario: &mut Document) -> Result<Option<u64>> {
         return Ok(None);
     }
     // TOML's integers have 63 bits.
-    let seed = (sinkward_base::random::unique()? >> 1) | GUESSABLE_SEEDS;
+    let seed = (sinkward_numbers::random::unique()? >> 1) | GUESSABLE_SEEDS;
     scenario.set("seed", (seed as i64).into(), "the secret seed").map(|()| Some(seed))
 }
 

@@ -1,14 +1,17 @@
 //! Finding out why a party's links do not come up. Its probes disturb no run.
 
+use crate::address::*;
 use crate::authority::inspect;
+use crate::credentials::*;
 use crate::operator::{ask, connect};
 use crate::party::*;
 use anyhow::{Result, anyhow, bail, ensure};
 use sinkward_agent::Registry;
 use sinkward_coordinator::Plan;
 use sinkward_coordinator::run::{MemberInfo, folder::SCENARIO};
-use sinkward_protocol::net::{Greeting, Listen, Net, Purpose};
-use sinkward_protocol::{Command, Credentials, Party, VERSION};
+use sinkward_protocol::{Command, Party, VERSION};
+use sinkward_transport::Credentials;
+use sinkward_transport::net::{Greeting, Listen, Net, Purpose};
 use std::net::ToSocketAddrs;
 use std::path::Path;
 use time::OffsetDateTime;
@@ -88,7 +91,7 @@ fn check_certificate(party: &Party, credentials: &Credentials) -> Result<String>
         "it is from another deployment than this folder's {AUTHORITY}; copy the folder again"
     );
     ensure!(
-        party.is_named_by(&credentials.certificate_der()?),
+        sinkward_transport::is_named_by(party, &credentials.certificate_der()?),
         "it belongs to another party, not to {party}; copy the folder again"
     );
     ensure!(

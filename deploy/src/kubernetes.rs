@@ -4,8 +4,9 @@ use crate::containers::{Container, ContainerOptions, HOME, STATE, USER, containe
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
-use sinkward_base::{bad_input, files};
 use sinkward_protocol::Party;
+use sinkward_settings::bad_input;
+use sinkward_storage::files;
 use std::path::{Path, PathBuf};
 
 /// Kubernetes' own limit on a Secret.

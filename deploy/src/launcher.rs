@@ -3,25 +3,27 @@
 //! A child gets its settings and a throw-away key through its standard input, and exits when that
 //! closes. So no agent's key touches the disk, and no child outlives this process.
 
-use crate::agent_file::AgentFile;
+use crate::address::{AddressFile, connection};
 use crate::authority::{Authority, MAX_DAYS, valid_for};
-use crate::deployment::home;
-use crate::party::{AddressFile, OPERATOR_FILE, write_credentials};
+use crate::credentials::write_credentials;
+use crate::party::OPERATOR_FILE;
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
+use sinkward_agent::tail::Tail;
 use sinkward_agent::{Agent, Registry};
-use sinkward_base::storage::Disk;
-use sinkward_base::tail::Tail;
-use sinkward_base::{bad_input, files};
 use sinkward_coordinator::Coordinator;
-use sinkward_coordinator::run::{self, Controls};
-use sinkward_protocol::net::{Listen, Net};
-use sinkward_protocol::{Credentials, Party};
+use sinkward_coordinator::run::Controls;
+use sinkward_protocol::Party;
+use sinkward_settings::bad_input;
+use sinkward_setup::{AgentFile, agent_folder, home, take_when_free};
+use sinkward_storage::files;
+use sinkward_transport::Credentials;
+use sinkward_transport::net::{Listen, Net};
 use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The hidden subcommand that makes this program a child.
 pub const CHILD_COMMAND: &str = "child";
@@ -33,11 +35,6 @@ struct ChildSettings {
     settings: String,
     run_folder: PathBuf,
     credentials: Credentials,
-}
-
-/// Where an agent of a local run keeps its state and results.
-pub fn agent_folder(run_folder: &Path, name: &str) -> PathBuf {
-    run_folder.join(home(&Party::Agent(name.into())))
 }
 
 /// Plays a run whose folder is `run_folder`, with a child process for each agent.
@@ -83,7 +80,7 @@ pub fn launch(
         children.iter_mut().try_for_each(Child::supervise)?;
         on_tick(progress)
     });
-    run::serve(coordinator, net, controls)
+    sinkward_transport::coordinator::serve(coordinator, net, controls)
 }
 
 /// The operator's credentials of a live run. They mean nothing once it ends.
@@ -168,23 +165,10 @@ pub fn run_child(registry: &Registry) -> Result<()> {
     let file: AgentFile = toml::from_str(&settings)?;
     let read = file
         .settings(registry, &run_folder)
-        .and_then(|settings| Ok((settings, file.connection(credentials)?)));
+        .and_then(|settings| Ok((settings, connection(&file, credentials)?)));
     let (settings, mut connection) = read.map_err(|problem| bad_input!("{problem}"))?;
     connection.listen = Listen::LOOPBACK;
     let folder = agent_folder(&run_folder, &file.name);
     let agent = Agent::new(settings, Box::new(move |_| Ok(Box::new(take_when_free(&folder)?))));
-    sinkward_agent::serve::serve(agent, &connection, &AtomicBool::new(false))
-}
-
-/// Takes an agent's folder. The child of a run that was just killed may hold it a moment longer.
-pub fn take_when_free(folder: &Path) -> Result<Disk> {
-    let deadline = Instant::now() + Duration::from_secs(2);
-    loop {
-        match Disk::take(folder.into()) {
-            Err(_) if Instant::now() < deadline && folder.exists() => {
-                std::thread::sleep(Duration::from_millis(10))
-            }
-            taken => return taken,
-        }
-    }
+    sinkward_transport::agent::serve(agent, &connection, &AtomicBool::new(false))
 }

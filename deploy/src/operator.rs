@@ -1,13 +1,15 @@
 //! Talking to a running coordinator, as its operator or as a probe.
 
-use crate::deployment::home;
-use crate::party::{AddressFile, OPERATOR_FILE, check_address, read_credentials};
+use crate::address::{AddressFile, check_address};
+use crate::credentials::read_credentials;
+use crate::party::OPERATOR_FILE;
 use anyhow::{Result, anyhow, bail};
 use serde::de::DeserializeOwned;
-use sinkward_base::bad_input;
 use sinkward_coordinator::run::folder::SUMMARY;
-use sinkward_protocol::net::{Event, Greeting, LinkId, Listen, Net, Purpose};
 use sinkward_protocol::{Answer, Command, Party, frame};
+use sinkward_settings::bad_input;
+use sinkward_setup::home;
+use sinkward_transport::net::{Event, Greeting, LinkId, Listen, Net, Purpose};
 use std::path::Path;
 use std::time::{Duration, Instant};
 

@@ -2,12 +2,12 @@
 #![no_main]
 
 use sinkward_agent::{Agent, Registry};
-use sinkward_base::storage::Discard;
 use sinkward_coordinator::run::{Member, Output};
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::RunSetup;
-use sinkward_protocol::net::Greeting;
 use sinkward_protocol::{Command, ToAgent, ToCoordinator, frame};
+use sinkward_setup::RunSetup;
+use sinkward_storage::Discard;
+use sinkward_transport::net::Greeting;
 use std::sync::LazyLock;
 
 static SETUPS: LazyLock<[RunSetup; 3]> = LazyLock::new(|| {

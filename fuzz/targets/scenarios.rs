@@ -2,7 +2,7 @@
 #![no_main]
 
 use sinkward_agent::Registry;
-use sinkward_deploy::RunSetup;
+use sinkward_setup::RunSetup;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if text.contains(['/', '\\']) || text.contains("exec") {

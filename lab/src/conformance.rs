@@ -3,11 +3,11 @@
 use crate::local::{LocalAgents, play};
 use anyhow::{Context, Result, ensure};
 use sinkward_agent::Registry;
-use sinkward_base::document::Document;
-use sinkward_base::storage::Memory;
 use sinkward_coordinator::run::{Archive, Summary};
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::RunSetup;
+use sinkward_settings::document::Document;
+use sinkward_setup::RunSetup;
+use sinkward_storage::Memory;
 use std::path::Path;
 use toml::Value;
 

@@ -9,13 +9,14 @@ use serde_bytes::ByteBuf;
 use sinkward_agent::batch::BatchedLearner;
 use sinkward_agent::registry::LearnerFactory;
 use sinkward_agent::{Clock, Context, Decision, Observation, Registry};
-use sinkward_base::document::Document;
-use sinkward_base::problem::find;
-use sinkward_base::{Problem, Stream, bad_input};
 use sinkward_coordinator::run::Output;
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::RunSetup;
+use sinkward_numbers::Stream;
 use sinkward_protocol::{MAX_GAMES, Outcome, Phase, Profile, Role, ToAgent, ToCoordinator};
+use sinkward_settings::document::Document;
+use sinkward_settings::problem::find;
+use sinkward_settings::{Problem, bad_input};
+use sinkward_setup::RunSetup;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// What one agent knows after a round. Anything that did not reach it is none.

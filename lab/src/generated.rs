@@ -1,7 +1,7 @@
 //! Made-up inputs for the `realism` study, so that it needs nobody's data.
 
 use anyhow::Result;
-use sinkward_base::Stream;
+use sinkward_numbers::Stream;
 use std::fmt::Write;
 
 const NODES: usize = 61;

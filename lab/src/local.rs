@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result, bail};
 use sinkward_agent::{Agent, AgentSettings, Output as FromAgent};
-use sinkward_base::storage::{Discard, Storage};
 use sinkward_coordinator::run::{Controls, Member, Output, RunSupervisor};
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::RunSetup;
-use sinkward_deploy::launcher::{agent_folder, take_when_free};
 use sinkward_protocol::{Party, ToAgent, ToCoordinator, ToPeer, members};
+use sinkward_setup::RunSetup;
+use sinkward_setup::{agent_folder, take_when_free};
+use sinkward_storage::{Discard, Storage};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::Path;

@@ -7,10 +7,11 @@ use crate::report::page::{Figure, Page};
 use crate::study::Study;
 use anyhow::Result;
 use sinkward_agent::Registry;
-use sinkward_base::curve::Moments;
-use sinkward_base::document::Document;
-use sinkward_base::{bad_input, files, sheet};
-use sinkward_deploy::RunSetup;
+use sinkward_numbers::curve::Moments;
+use sinkward_settings::bad_input;
+use sinkward_settings::document::Document;
+use sinkward_setup::RunSetup;
+use sinkward_storage::{files, sheet};
 use std::path::{Path, PathBuf};
 
 /// The part of the LEWIS paper that is arithmetic and one small simulation, not a sweep.

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 use sinkward_agent::stage::{Agreement, LemkeHowson, Maximin, Ranks, maximin, rank};
-use sinkward_base::bad_input;
 use sinkward_coordinator::input::game_file::NormalForm;
 use sinkward_protocol::JointActions;
+use sinkward_settings::bad_input;
 
 #[derive(Debug, Serialize)]
 pub struct Solution {

@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 pub const MAX_BYTES: usize = 64 << 20;
 /// The longest frame that carries no games.
 pub const SMALL_BYTES: usize = 64 << 10;
-pub(crate) const HEADER_BYTES: usize = 4;
+/// The bytes of the length in front of a frame.
+pub const HEADER_BYTES: usize = 4;
 
 /// A message with its length in front.
 pub fn encode(message: &impl Serialize) -> Result<Bytes> {
@@ -33,7 +34,8 @@ pub fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     Ok(message)
 }
 
-pub(crate) fn decode_start<T: DeserializeOwned>(body: &[u8]) -> Result<(T, usize)> {
+/// The value at the start of a body, and the bytes that it took.
+pub fn decode_start<T: DeserializeOwned>(body: &[u8]) -> Result<(T, usize)> {
     // The limit counts decoded bytes, and a one-byte integer may decode to eight.
     let config = bincode::config::standard().with_limit::<{ 8 * MAX_BYTES }>();
     bincode::serde::borrow_decode_from_slice(body, config)

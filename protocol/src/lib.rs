@@ -1,21 +1,26 @@
-//! What crosses the wire: messages, framing, identities and QUIC links.
+//! What crosses the wire: messages, their frames, and the limits on both.
 //!
 //! docs/protocol.md specifies the format. No type here can carry one agent's reward, payoffs or
 //! sensor positions to another, nor the run's seed to any.
 
 pub mod frame;
-pub mod identity;
 pub mod messages;
-pub mod net;
+mod party;
 pub mod setting;
 mod turns;
 
-pub use identity::{Credentials, Party};
 pub use messages::*;
+pub use party::Party;
 pub use setting::*;
 
 /// Raised whenever a message changes. Parties of different versions refuse each other.
 pub const VERSION: u32 = 2;
+
+/// A link that stays silent for this long has ended.
+pub const IDLE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(4);
+/// Ticks this far apart mean that the party itself was suspended or busy. It was then not waiting
+/// for others, so the time counts towards no deadline.
+pub const STALL: std::time::Duration = std::time::Duration::from_secs(1);
 
 /// Agents in one run. A set of agents fits the bits of a `u64`.
 pub const MAX_AGENTS: usize = 64;

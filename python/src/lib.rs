@@ -2,9 +2,9 @@
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use sinkward_base::BadInput;
-use sinkward_base::document::Document;
 use sinkward_lab::environment::{AgentObservation, Ending, Environment};
+use sinkward_settings::BadInput;
+use sinkward_settings::document::Document;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -4,9 +4,9 @@ use crate::harness::*;
 use quinn::crypto::rustls::QuicClientConfig;
 use quinn::rustls::pki_types::{CertificateDer, pem::PemObject};
 use sinkward_deploy::authority::Authority;
-use sinkward_deploy::party::read_credentials;
-use sinkward_protocol::net::{Greeting, Purpose};
+use sinkward_deploy::credentials::read_credentials;
 use sinkward_protocol::{Party, frame};
+use sinkward_transport::net::{Greeting, Purpose};
 use std::sync::Arc;
 use time::{Duration, OffsetDateTime};
 
@@ -22,7 +22,7 @@ fn call(
         let endpoint = quinn::Endpoint::client("127.0.0.1:0".parse().unwrap()).unwrap();
         let mut calls = tokio::task::JoinSet::new();
         for _ in 0..attempts {
-            let name = Party::Coordinator.certified_name();
+            let name = sinkward_transport::certified_name(&Party::Coordinator);
             let connecting = endpoint.connect_with(config.clone(), address.parse().unwrap(), &name);
             let greeting = frame::encode(greeting).unwrap();
             calls.spawn(async move {

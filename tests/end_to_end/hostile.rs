@@ -1,9 +1,9 @@
 //! A party with a good certificate that breaks the protocol is dropped, with the reason.
 
 use crate::harness::*;
-use sinkward_deploy::party::read_credentials;
-use sinkward_protocol::net::{Event, LinkId, Listen, Net, Purpose};
+use sinkward_deploy::credentials::read_credentials;
 use sinkward_protocol::*;
+use sinkward_transport::net::{Event, LinkId, Listen, Net, Purpose};
 use std::time::Duration;
 
 /// Agent b by hand, in the first round of an epoch.

@@ -10,7 +10,7 @@ use crate::{Clock, Context, Decision, Observation};
 use anyhow::{Result, ensure};
 use serde_bytes::ByteBuf;
 use serde_json::Value;
-use sinkward_base::Stream;
+use sinkward_numbers::Stream;
 use sinkward_protocol::{Profile, Setting};
 use std::collections::BTreeMap;
 

@@ -1,11 +1,11 @@
 //! The child process: one line out and one line back, within a deadline.
 
 use super::Exec;
+use crate::tail::Tail;
 use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sinkward_base::bad_input;
-use sinkward_base::tail::Tail;
+use sinkward_settings::bad_input;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};

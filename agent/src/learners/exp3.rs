@@ -3,9 +3,10 @@ use crate::learner::TableEntry;
 use crate::stage::extremes;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::problem::{positive, require};
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::Profile;
+use sinkward_settings::Problem;
+use sinkward_settings::problem::{positive, require};
 
 /// Exponential weights for the adversarial bandit.
 pub struct Exp3 {

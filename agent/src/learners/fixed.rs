@@ -1,9 +1,10 @@
 use super::NOTHING;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::document::Label;
-use sinkward_base::problem::require;
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
+use sinkward_settings::Problem;
+use sinkward_settings::document::Label;
+use sinkward_settings::problem::require;
 
 /// One action, or one mixed strategy, for ever.
 pub struct Fixed {

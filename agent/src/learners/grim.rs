@@ -1,8 +1,9 @@
 use super::reciprocity::Reciprocity;
 use super::{NOTHING, NoParams};
 use crate::{About, Clock, Context, Decision, Learner, Observation};
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::{Profile, set_of};
+use sinkward_settings::Problem;
 
 /// Cooperates until it is let down once.
 pub struct Grim(Reciprocity);

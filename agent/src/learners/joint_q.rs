@@ -7,9 +7,10 @@ use crate::learner::TableEntry;
 use crate::stage::{Agreement, Maximin, Negotiation, Negotiator, Rule, Standing, maximin};
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::problem::within;
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::{MAX_DELAY, MAX_TABLE_AGENTS, Phase, Profile, members, set_of};
+use sinkward_settings::Problem;
+use sinkward_settings::problem::within;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 

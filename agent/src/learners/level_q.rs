@@ -6,8 +6,8 @@ use crate::learner::TableEntry;
 use crate::stage::extremes;
 use crate::{Context, Observation};
 use serde::{Deserialize, Serialize};
-use sinkward_base::Problem;
-use sinkward_base::problem::within;
+use sinkward_settings::Problem;
+use sinkward_settings::problem::within;
 
 pub(super) struct LevelQ {
     pub names: Vec<String>,

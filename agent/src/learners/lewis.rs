@@ -3,9 +3,10 @@ use crate::learner::TableEntry;
 use crate::stage::{Maximin, extremes, maximin};
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::problem::{proper_fraction, within};
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::{JointActions, MAX_REWARD, Profile};
+use sinkward_settings::Problem;
+use sinkward_settings::problem::{proper_fraction, within};
 
 /// Learning with security: Algorithm 1 of Parras, Apellániz and Zazo.
 pub struct Lewis {

@@ -1,8 +1,9 @@
 use super::Pact;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::Profile;
+use sinkward_settings::Problem;
 
 const AD: usize = 2;
 

@@ -3,9 +3,10 @@ use crate::learner::TableEntry;
 use crate::stage::{Maximin, extremes, maximin};
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::problem::{positive, within};
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::{JointActions, Profile, set_of};
+use sinkward_settings::Problem;
+use sinkward_settings::problem::{positive, within};
 
 /// States whose best value is within this share of the highest count as the best states.
 const NEARLY: f64 = 0.99;

@@ -2,10 +2,11 @@ use super::{best, scaled};
 use crate::stage::extremes;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::document::Label;
-use sinkward_base::problem::require;
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::{JointActions, Profile};
+use sinkward_settings::Problem;
+use sinkward_settings::document::Label;
+use sinkward_settings::problem::require;
 
 /// The note with which a deviation is declared. In the paper's example the best reply *is* the
 /// agreed power and is punished all the same, which no watcher of actions could reproduce.

@@ -39,27 +39,30 @@ pub use wolf_phc::WolfPhc;
 use crate::Registry;
 use crate::learner::TableEntry;
 use serde::{Deserialize, Serialize};
-use sinkward_base::Stream;
+use sinkward_numbers::Stream;
 use sinkward_protocol::{JointActions, Setting};
 
-pub(crate) fn register(registry: Registry) -> Registry {
-    registry
-        .with::<Fixed>()
-        .with::<Random>()
-        .with::<TitForTat>()
-        .with::<Grim>()
-        .with::<Lewis>()
-        .with::<NashQ>()
-        .with::<ParetoQ>()
-        .with::<Pact>()
-        .with::<QLearning>()
-        .with::<WolfPhc>()
-        .with::<Exp3>()
-        .with::<MQubed>()
-        .with::<MarkovSearch>()
-        .with::<TwoPhase>()
-        .with::<Liar>()
-        .with_entry(crate::exec::entry())
+impl Default for Registry {
+    /// The built-in learners.
+    fn default() -> Self {
+        Self(Vec::new())
+            .with::<Fixed>()
+            .with::<Random>()
+            .with::<TitForTat>()
+            .with::<Grim>()
+            .with::<Lewis>()
+            .with::<NashQ>()
+            .with::<ParetoQ>()
+            .with::<Pact>()
+            .with::<QLearning>()
+            .with::<WolfPhc>()
+            .with::<Exp3>()
+            .with::<MQubed>()
+            .with::<MarkovSearch>()
+            .with::<TwoPhase>()
+            .with::<Liar>()
+            .with_entry(crate::exec::entry())
+    }
 }
 
 /// The parameters of a learner that takes none.
@@ -71,12 +74,6 @@ pub struct NoParams {}
 const DEFAULT_DISCOUNT: f64 = 0.99;
 /// The thesis gives no β. This is that of Q-learners for which nobody gives one.
 const DEFAULT_Q_DISCOUNT: f64 = 0.9;
-
-pub(crate) fn check_discount(discount: f64) -> Result<(), sinkward_base::Problem> {
-    sinkward_base::problem::require("discount", (0.0..1.0).contains(&discount), || {
-        format!("{discount} is outside the limits; give a value from 0 to below 1")
-    })
-}
 
 /// What a learner discloses if it only acts.
 const NOTHING: &str = "nothing";

@@ -1,8 +1,8 @@
 use super::joint_q::{DISCLOSES, JointQ, PARAMETERS, Selection};
 use crate::About;
 use crate::stage::Rule;
-use sinkward_base::Problem;
-use sinkward_base::problem::require;
+use sinkward_settings::Problem;
+use sinkward_settings::problem::require;
 
 /// Nash Q-learning, with rewards kept private.
 pub type NashQ = JointQ<Nash>;

@@ -1,7 +1,7 @@
 use super::joint_q::{DISCLOSES, JointQ, PARAMETERS, Selection};
 use crate::About;
 use crate::stage::Rule;
-use sinkward_base::Problem;
+use sinkward_settings::Problem;
 
 /// Pareto Q-learning, with rewards kept private.
 pub type ParetoQ = JointQ<Pareto>;

@@ -5,8 +5,9 @@ use super::{NOTHING, best, named};
 use crate::learner::TableEntry;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::Profile;
+use sinkward_settings::Problem;
 
 /// Independent Q-learning, with the rates and the exploration of NashQ and ParetoQ.
 pub struct QLearning {

@@ -3,9 +3,9 @@
 use crate::{Clock, Context};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use sinkward_base::Problem;
-use sinkward_base::problem::within;
 use sinkward_protocol::Phase;
+use sinkward_settings::Problem;
+use sinkward_settings::problem::within;
 
 /// A row of values for each state that has been visited.
 #[derive(Clone, Serialize, Deserialize)]
@@ -94,7 +94,7 @@ impl Exploration {
     }
 
     #[inline]
-    pub fn explores(&self, clock: &Clock, random: &mut sinkward_base::Stream) -> bool {
+    pub fn explores(&self, clock: &Clock, random: &mut sinkward_numbers::Stream) -> bool {
         clock.phase == Phase::Training
             && random.chance(self.first - self.fall * f64::from(clock.episode))
     }

@@ -1,6 +1,7 @@
 use super::{NOTHING, NoParams};
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
+use sinkward_settings::Problem;
 
 /// A uniformly random action each round.
 pub struct Random {

@@ -1,8 +1,9 @@
 use super::reciprocity::Reciprocity;
 use super::{NOTHING, NoParams};
 use crate::{About, Clock, Context, Decision, Learner, Observation};
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::Profile;
+use sinkward_settings::Problem;
 
 /// Cooperates first, then does as it was last done by.
 pub struct TitForTat(Reciprocity);

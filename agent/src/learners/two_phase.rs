@@ -1,9 +1,10 @@
 use super::DEFAULT_DISCOUNT;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::problem::{proper_fraction, require};
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::Profile;
+use sinkward_settings::Problem;
+use sinkward_settings::problem::{proper_fraction, require};
 
 const WAIT: usize = 0;
 const TRANSMIT: usize = 1;

@@ -3,9 +3,10 @@ use super::{NOTHING, best, named};
 use crate::learner::TableEntry;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
-use sinkward_base::problem::within;
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::Profile;
+use sinkward_settings::Problem;
+use sinkward_settings::problem::within;
 
 /// Policy hill-climbing that learns fast when it is losing and slowly when it is winning.
 pub struct WolfPhc {

@@ -54,7 +54,7 @@ impl Agreement {
         &self,
         joints: &JointActions,
         agent: usize,
-        random: &mut sinkward_base::Stream,
+        random: &mut sinkward_numbers::Stream,
     ) -> usize {
         match self {
             Self::Pure(joint) => joints.actions(usize::from(*joint))[agent].into(),

@@ -3,9 +3,9 @@
 use super::run::{Live, conclude};
 use anyhow::Result;
 use clap::Args;
-use sinkward_base::bad_input;
-use sinkward_base::document::Label;
 use sinkward_deploy::party;
+use sinkward_settings::bad_input;
+use sinkward_settings::document::Label;
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -27,7 +27,7 @@ impl Coordinator {
         let out = self.out.unwrap_or_else(|| self.folder.join("run"));
         let listen = self
             .listen
-            .map(|text| party::listen(Some(&Label(text))))
+            .map(|text| sinkward_deploy::address::listen(Some(&Label(text))))
             .transpose()
             .map_err(|problem| bad_input!("--{problem}"))?;
         conclude(

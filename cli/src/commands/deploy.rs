@@ -1,12 +1,13 @@
 //! `deploy`.
 
-use crate::arguments::ScenarioFile;
+use crate::scenario_file::ScenarioFile;
 use crate::terminal::{quoted, say, table};
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use sinkward_agent::Registry;
 use sinkward_deploy::authority::MAX_DAYS;
-use sinkward_deploy::{ContainerOptions, RunSetup, deployment, write_compose, write_kubernetes};
+use sinkward_deploy::{ContainerOptions, deployment, write_compose, write_kubernetes};
+use sinkward_setup::RunSetup;
 use std::path::PathBuf;
 
 #[derive(Subcommand)]
@@ -88,6 +89,8 @@ impl Deploy {
                 let mut document = scenario.read()?;
                 let secret = deployment::draw_secret_seed(&mut document)?;
                 let setup = RunSetup::for_deployment(&document, registry)?;
+                sinkward_deploy::address::check_agents(&setup.plan.scenario.agents)
+                    .map_err(|problem| document.locate(&problem))?;
                 let folders = deployment::init(&setup, &coordinator, &out, validity.days)?;
                 let command = |index| {
                     if index == 0 {

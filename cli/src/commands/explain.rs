@@ -6,10 +6,10 @@ use clap::Args;
 use serde_json::Value;
 use sinkward_agent::saved::{LEARNED_FILE, Learned};
 use sinkward_agent::{DECISIONS_FILE, LoggedDecision, Reason, Registry};
-use sinkward_base::bad_input;
-use sinkward_base::figures::number;
-use sinkward_base::sheet::{Text, to_csv};
 use sinkward_coordinator::scenario::spelled;
+use sinkward_numbers::figures::number;
+use sinkward_settings::bad_input;
+use sinkward_storage::sheet::{Text, to_csv};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 

@@ -4,14 +4,14 @@ use crate::terminal::{counted, say, table};
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde::de::DeserializeOwned;
-use sinkward_base::bad_input;
-use sinkward_base::document::loose_value;
-use sinkward_base::figures::{number, percent};
 use sinkward_coordinator::fault::{FaultClock, FaultSpec};
 use sinkward_coordinator::run::{AgentHealth, Health};
 use sinkward_coordinator::world::GameView;
 use sinkward_deploy::operator;
+use sinkward_numbers::figures::{number, percent};
 use sinkward_protocol::Command;
+use sinkward_settings::bad_input;
+use sinkward_settings::document::loose_value;
 use std::path::PathBuf;
 
 #[derive(Args)]

@@ -3,8 +3,9 @@
 use crate::terminal::{quoted, say, table};
 use anyhow::Result;
 use clap::Args;
-use sinkward_base::problem::find;
-use sinkward_base::{bad_input, files};
+use sinkward_settings::bad_input;
+use sinkward_settings::problem::find;
+use sinkward_storage::files;
 use std::path::PathBuf;
 
 /// An example's name, and the files that it is written as. The first is the one to run.

@@ -1,12 +1,12 @@
 //! `inspect`.
 
-use crate::arguments::ScenarioFile;
+use crate::scenario_file::ScenarioFile;
 use crate::terminal::{say, table};
 use anyhow::Result;
 use clap::Args;
-use sinkward_base::figures::{duration, number, percent};
 use sinkward_coordinator::Plan;
 use sinkward_coordinator::inspection::{FileFacts, Inspection, inspect};
+use sinkward_numbers::figures::{duration, number, percent};
 
 #[derive(Args)]
 pub struct Inspect {

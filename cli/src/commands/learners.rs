@@ -5,12 +5,12 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 use sinkward_agent::Registry;
-use sinkward_base::bad_input;
-use sinkward_base::document::loose_value;
-use sinkward_base::problem::find;
 use sinkward_coordinator::Plan;
 use sinkward_lab::conformance::Candidate;
 use sinkward_protocol::Profile;
+use sinkward_settings::bad_input;
+use sinkward_settings::document::loose_value;
+use sinkward_settings::problem::find;
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]

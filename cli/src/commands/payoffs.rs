@@ -1,17 +1,17 @@
 //! `payoffs`.
 
 use super::solve::mixture;
-use crate::arguments::ScenarioFile;
+use crate::scenario_file::ScenarioFile;
 use crate::terminal::{is_output_closed, say, table};
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
-use sinkward_base::bad_input;
-use sinkward_base::figures::number;
 use sinkward_coordinator::Plan;
 use sinkward_coordinator::input::game_file::nested;
 use sinkward_coordinator::scenario::spelled;
 use sinkward_lab::yardsticks::{Episode, WholeGame, Yardstick};
+use sinkward_numbers::figures::number;
+use sinkward_settings::bad_input;
 
 #[derive(Args)]
 pub struct Payoffs {

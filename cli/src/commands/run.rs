@@ -1,19 +1,20 @@
 //! `run`, `resume` and `replay`.
 
-use crate::arguments::ScenarioFile;
+use crate::scenario_file::ScenarioFile;
 use crate::signals::stop_flag;
 use crate::terminal::{Bar, counted, log_line, quoted, say, summary};
 use anyhow::{Context, Result};
 use clap::Args;
 use sinkward_agent::Registry;
-use sinkward_base::bad_input;
-use sinkward_base::document::Document;
 use sinkward_coordinator::run::{self, Controls, Progress, Summary, folder};
 use sinkward_coordinator::{Coordinator, Plan};
-use sinkward_deploy::deployment::REMOTE_LEARNER;
-use sinkward_deploy::party::coordinator_for;
-use sinkward_deploy::{RunSetup, follow_move, launcher};
+use sinkward_deploy::launcher;
 use sinkward_lab::local;
+use sinkward_settings::bad_input;
+use sinkward_settings::document::Document;
+use sinkward_setup::REMOTE_LEARNER;
+use sinkward_setup::coordinator_for;
+use sinkward_setup::{RunSetup, follow_move};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -87,7 +88,7 @@ pub fn conclude(summary: Option<&Summary>, folder: &Path) -> Result<()> {
 
 /// The first of `runs/NAME-1`, `runs/NAME-2`, … that this process can claim.
 pub fn fresh_folder(name: &Path) -> Result<PathBuf> {
-    sinkward_base::files::create_folder(Path::new("runs"))?;
+    sinkward_storage::files::create_folder(Path::new("runs"))?;
     let stem = name.file_stem().unwrap_or_default().to_string_lossy();
     let mut number = 1;
     loop {

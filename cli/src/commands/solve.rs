@@ -3,8 +3,8 @@
 use crate::terminal::{say, table};
 use anyhow::{Context, Result};
 use clap::Args;
-use sinkward_base::figures::number;
 use sinkward_coordinator::input::game_file::NormalForm;
+use sinkward_numbers::figures::number;
 use std::path::PathBuf;
 
 /// Joint actions listed in one line of text.

@@ -1,18 +1,19 @@
 //! `sweep`, `merge`, `reproduce` and `report`.
 
 use super::run::fresh_folder;
-use crate::arguments::Overrides;
+use crate::scenario_file::Overrides;
 use crate::signals::stop_flag;
 use crate::terminal::{Bar, counted, quoted, say, table};
 use anyhow::Result;
 use clap::Args;
 use sinkward_agent::Registry;
-use sinkward_base::document::Document;
-use sinkward_base::problem::find;
-use sinkward_base::{BadInput, bad_input, files};
 use sinkward_lab::report;
 use sinkward_lab::reproduce::{self, STUDIES, THEORY};
 use sinkward_lab::study::{self, Shard, Study, SweepOptions};
+use sinkward_settings::document::Document;
+use sinkward_settings::problem::find;
+use sinkward_settings::{BadInput, bad_input};
+use sinkward_storage::files;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -51,7 +52,13 @@ impl Work {
             study,
             out,
             registry,
-            &SweepOptions { threads, shard, over_quic: self.quic, stop, on_progress: &on_progress },
+            &SweepOptions {
+                threads,
+                shard,
+                launch: self.quic.then_some(sinkward_deploy::launcher::launch),
+                stop,
+                on_progress: &on_progress,
+            },
         )?;
         if kept > 0 {
             say(format_args!("Kept {} that had been played before.", counted(kept as u64, "part")))

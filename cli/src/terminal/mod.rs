@@ -115,7 +115,7 @@ pub fn finding(subject: &str, finding: &Result<String>) {
 pub fn counted(count: u64, noun: &str) -> String {
     format!(
         "{} {noun}{}",
-        sinkward_base::figures::number(count as f64),
+        sinkward_numbers::figures::number(count as f64),
         if count == 1 { "" } else { "s" }
     )
 }

@@ -1,8 +1,8 @@
 //! The closing summary of a run.
 
 use super::{counted, table};
-use sinkward_base::figures::{number, percent};
 use sinkward_coordinator::run::{AgentSummary, Results, Summary};
+use sinkward_numbers::figures::{number, percent};
 use std::path::Path;
 
 /// Actions listed for one agent, and real failures listed for one run.

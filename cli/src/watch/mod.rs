@@ -10,8 +10,9 @@ use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use hyper::header::HeaderValue;
 use hyper::{Method, Response, StatusCode};
-use sinkward_base::{bad_input, random};
 use sinkward_coordinator::run::{PageRequest, Request};
+use sinkward_numbers::random;
+use sinkward_settings::bad_input;
 use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::sync::mpsc::{Receiver, Sender, channel};
 

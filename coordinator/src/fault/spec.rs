@@ -5,10 +5,10 @@ use crate::Plan;
 use crate::medium::{MAX_COORDINATE, RadioFault, Site, Target};
 use crate::scenario::{only_keys, spelled};
 use serde::{Deserialize, Serialize};
-use sinkward_base::Problem;
-use sinkward_base::document::Label;
-use sinkward_base::problem::{find, positive, require, within};
 use sinkward_protocol::{MAX_DELAY, Status};
+use sinkward_settings::Problem;
+use sinkward_settings::document::Label;
+use sinkward_settings::problem::{find, positive, require, within};
 
 /// The latest round that a fault may name.
 const LAST_ROUND: u64 = 1 << 60;

@@ -4,7 +4,7 @@ use super::{Effect, Fault, LinkFault};
 use crate::medium::{Network, RadioFault};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sinkward_base::Stream;
+use sinkward_numbers::Stream;
 use sinkward_protocol::{MAX_DELAY, Phase, Status, has};
 
 /// The delay of an announcement that never arrives.

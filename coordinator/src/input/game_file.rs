@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use serde::Deserialize;
-use sinkward_base::problem::require;
-use sinkward_base::{Problem, bad_input, files};
 use sinkward_protocol::{MAX_ACTIONS, MAX_JOINT_ACTIONS, MAX_REWARD, MAX_TABLE_AGENTS};
+use sinkward_settings::problem::require;
+use sinkward_settings::{Problem, bad_input};
 use std::path::Path;
 use toml::Value;
 
@@ -20,7 +20,7 @@ pub struct NormalForm {
 
 impl NormalForm {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&path.display().to_string(), &files::read_text(path, MAX_BYTES)?)
+        Self::parse(&path.display().to_string(), &sinkward_settings::read_text(path, MAX_BYTES)?)
     }
 
     /// From the text of a file: JSON if it begins with a brace, else .nfg.

@@ -4,7 +4,7 @@ use super::clock::Clock;
 use super::rows::{Commas, Row, Rows, header_words, is_missing, number};
 use super::{Reading, Source, times, units, weather_files};
 use anyhow::Result;
-use sinkward_base::problem::find;
+use sinkward_settings::problem::find;
 
 pub const MAX_BYTES: u64 = 256 << 20;
 /// Stations mark a missing reading with -999, -7999, -9900, -9999.9 and the like.

@@ -2,7 +2,7 @@
 
 use super::foreign;
 use anyhow::Result;
-use sinkward_base::bad_input;
+use sinkward_settings::bad_input;
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;

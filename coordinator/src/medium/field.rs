@@ -6,7 +6,8 @@ use super::routes::Routes;
 use super::{Picojoules, Point, Site, Slot, picojoules};
 use crate::scenario::Placement;
 use anyhow::Result;
-use sinkward_base::{Stream, bad_input};
+use sinkward_numbers::Stream;
+use sinkward_settings::bad_input;
 use std::sync::Arc;
 
 /// Sensors placed, over all draws, before `connected` placement gives up.

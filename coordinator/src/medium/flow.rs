@@ -2,7 +2,7 @@
 
 use super::routes::{Hop, Routes};
 use super::{MAX_DRAIN, Picojoules, Site};
-use sinkward_base::Stream;
+use sinkward_numbers::Stream;
 use sinkward_protocol::has;
 
 /// A joint action as the sets of agents that ask and that forward. Forwarding is left out where

@@ -1,8 +1,8 @@
 //! What delivery is worth.
 
 use crate::scenario::{GainRule, GameSpec};
-use sinkward_base::Problem;
-use sinkward_base::problem::{find, within};
+use sinkward_settings::Problem;
+use sinkward_settings::problem::{find, within};
 use std::collections::BTreeMap;
 
 /// Chances below this are left out of a distribution.

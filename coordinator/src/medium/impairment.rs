@@ -1,8 +1,8 @@
 //! What faults and deaths do to the link table.
 
 use super::{Field, Point, Site, Slot};
-use sinkward_base::Problem;
-use sinkward_base::problem::find;
+use sinkward_settings::Problem;
+use sinkward_settings::problem::find;
 
 /// A sensor or sink that a fault names.
 #[derive(Clone, Copy, Debug, PartialEq)]

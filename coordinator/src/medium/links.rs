@@ -6,7 +6,7 @@ use super::{Field, Picojoules, Point, Site, picojoules, squared_distance};
 use crate::input::link_trace::LinkTrace;
 use crate::scenario::Reach;
 use anyhow::Result;
-use sinkward_base::bad_input;
+use sinkward_settings::bad_input;
 use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 

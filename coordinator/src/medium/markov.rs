@@ -1,7 +1,7 @@
 //! The thesis's other battery: one high, medium, low chain for each domain.
 
 use crate::scenario::Chain;
-use sinkward_base::Stream;
+use sinkward_numbers::Stream;
 
 pub(super) const HIGH: u8 = 2;
 pub(super) const LOW: u8 = 0;

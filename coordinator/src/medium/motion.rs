@@ -4,7 +4,7 @@
 use super::{Field, Movement, Point, Site};
 use crate::input::link_trace::LinkTrace;
 use crate::input::movement::Leg;
-use sinkward_base::Stream;
+use sinkward_numbers::Stream;
 
 #[derive(Clone, Default)]
 pub(super) struct Motion {

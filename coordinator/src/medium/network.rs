@@ -11,8 +11,9 @@ use super::{ACTIONS, Field, Harvest, Picojoules, Point, Site, joules, markov, pi
 use crate::scenario::EndRule;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use sinkward_base::figures::number;
-use sinkward_base::{Stream, bad_input};
+use sinkward_numbers::Stream;
+use sinkward_numbers::figures::number;
+use sinkward_settings::bad_input;
 use std::sync::Arc;
 
 /// The medium under one set of faults and deaths.

@@ -9,9 +9,9 @@ use crate::input::movement::Track;
 use crate::scenario::{
     BatterySpec, Chain, EndRule, EndSpec, Placement, RadioSpec, Reach, Scenario,
 };
-use sinkward_base::Problem;
-use sinkward_base::problem::require;
 use sinkward_protocol::Role;
+use sinkward_settings::Problem;
+use sinkward_settings::problem::require;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -224,7 +224,7 @@ impl Site {
         let positions: Vec<_> = self.nodes.iter().map(|node| node.position).collect();
         let drawn = (!self.is_fixed()).then_some((self.seed, self.size));
         let sinks = self.redraws().then_some((&self.sinks, &self.sink_of));
-        sinkward_base::sealed::fingerprint(format!(
+        sinkward_storage::sealed::fingerprint(format!(
             "{:?}",
             (positions, &self.sensors, &self.starts, drawn, sinks)
         ))

@@ -7,12 +7,13 @@ use crate::world::{CapState, WorldState};
 use crate::{Plan, World};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sinkward_base::document::Document;
-use sinkward_base::problem::within;
-use sinkward_base::sealed::{Format, decode};
-use sinkward_base::storage::Storage;
-use sinkward_base::{Problem, bad_input, sheet};
 use sinkward_protocol::Profile;
+use sinkward_settings::document::Document;
+use sinkward_settings::problem::within;
+use sinkward_settings::{Problem, bad_input};
+use sinkward_storage::Storage;
+use sinkward_storage::sealed::{Format, decode};
+use sinkward_storage::sheet;
 
 const CHECKPOINT: &str = "checkpoint";
 const CHECKPOINT_FORMAT: Format = Format { kind: "coordinator-checkpoint", version: 2 };

@@ -3,9 +3,11 @@
 use super::{Archive, Summary};
 use crate::scenario::{Input, Plan};
 use anyhow::{Context, Result};
-use sinkward_base::document::{OPERATING_KEYS, strip_command};
-use sinkward_base::storage::Disk;
-use sinkward_base::{bad_input, files, random};
+use sinkward_numbers::random;
+use sinkward_settings::bad_input;
+use sinkward_settings::document::{OPERATING_KEYS, strip_command};
+use sinkward_storage::Disk;
+use sinkward_storage::files;
 use std::path::Path;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -114,7 +116,7 @@ fn fingerprint(plan: &Plan, folder: &Path) -> Result<String> {
 }
 
 fn text_in(folder: &Path) -> Result<String> {
-    files::read_text(&folder.join(SCENARIO), u64::MAX >> 1)
+    sinkward_settings::read_text(&folder.join(SCENARIO), u64::MAX >> 1)
 }
 
 /// Whether two plans describe the same run, but for what [may differ](MAY_DIFFER).

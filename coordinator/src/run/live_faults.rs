@@ -4,7 +4,7 @@ use super::Coordinator;
 use super::session::SessionState;
 use crate::fault::{Fault, FaultSpec, MAX_FAULTS};
 use anyhow::Result;
-use sinkward_base::bad_input;
+use sinkward_settings::bad_input;
 
 impl Coordinator {
     /// Adds a fault whose rounds count from the next, and returns its number. It is stored first.

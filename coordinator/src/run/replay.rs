@@ -6,8 +6,8 @@ use super::folder::{self, FAULTS, RECORD};
 use super::record::Reader;
 use crate::World;
 use anyhow::{Context, Result, ensure};
-use sinkward_base::{bad_input, files};
 use sinkward_protocol::has;
+use sinkward_settings::bad_input;
 use std::io::BufRead;
 use std::path::Path;
 use std::sync::Arc;
@@ -25,7 +25,7 @@ pub fn replay(folder: &Path) -> Result<Summary> {
     if faults.exists() {
         world.set_faults(parse_faults(
             &faults.display().to_string(),
-            &files::read_text(&faults, 16 << 20)?,
+            &sinkward_settings::read_text(&faults, 16 << 20)?,
             world.plan(),
         )?);
     }

@@ -3,7 +3,7 @@
 use crate::Plan;
 use crate::world::{GameResult, OutcomeKind};
 use serde::Serialize;
-use sinkward_base::sheet::Text;
+use sinkward_storage::sheet::Text;
 
 #[derive(Serialize)]
 pub struct ResultRow {

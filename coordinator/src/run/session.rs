@@ -142,7 +142,8 @@ impl Coordinator {
         }
     }
 
-    pub(super) fn party(&self, agent: usize) -> Party {
+    /// An agent as messages name it.
+    pub fn party(&self, agent: usize) -> Party {
         Party::Agent(self.world.plan().roles[agent].name.clone())
     }
 
@@ -211,12 +212,8 @@ impl Coordinator {
         Ok(())
     }
 
-    pub(super) fn expel(
-        &mut self,
-        agent: usize,
-        reason: &str,
-        out: &mut Vec<Output>,
-    ) -> Result<()> {
+    /// Drops an agent that has broken the protocol or missed a deadline.
+    pub fn expel(&mut self, agent: usize, reason: &str, out: &mut Vec<Output>) -> Result<()> {
         if self.members[agent].is_none() {
             warn!("dropped {}: {reason}", self.party(agent));
         }

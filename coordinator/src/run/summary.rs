@@ -8,9 +8,10 @@ use crate::world::{
 use crate::{Plan, World};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sinkward_base::curve::Moments;
-use sinkward_base::figures::{duration, number};
-use sinkward_base::{VERSION, bad_input, files};
+use sinkward_numbers::curve::Moments;
+use sinkward_numbers::figures::{duration, number};
+use sinkward_settings::bad_input;
+use sinkward_storage::VERSION;
 use std::path::Path;
 
 /// Format 2 added keys, which are empty or 0 when format 1 is read.
@@ -125,7 +126,7 @@ impl Summary {
                 folder.display()
             ));
         }
-        Self::parse(&path.display().to_string(), &files::read_text(&path, 64 << 20)?)
+        Self::parse(&path.display().to_string(), &sinkward_settings::read_text(&path, 64 << 20)?)
     }
 
     pub fn parse(name: &str, text: &str) -> Result<Self> {

@@ -6,9 +6,9 @@ use super::{Coordinator, Health, Output};
 use crate::fault::FaultSpec;
 use anyhow::{Result, bail};
 use serde::Deserialize;
-use sinkward_base::{bad_input, document};
-use sinkward_protocol::net::{IDLE_TIMEOUT, STALL};
 use sinkward_protocol::{Answer, Command};
+use sinkward_protocol::{IDLE_TIMEOUT, STALL};
+use sinkward_settings::{bad_input, document};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -350,7 +350,7 @@ impl<'a> RunSupervisor<'a> {
     }
 
     /// Obeys the operator.
-    pub(super) fn command(
+    pub fn command(
         &mut self,
         command: Command,
         round_trip: &dyn Fn(usize) -> Option<Duration>,

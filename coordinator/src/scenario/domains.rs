@@ -9,9 +9,9 @@ use crate::medium::{
     default_chains,
 };
 use rustc_hash::FxHashMap;
-use sinkward_base::Problem;
-use sinkward_base::document::{Label, decode};
-use sinkward_base::problem::{find, positive, require, within};
+use sinkward_settings::Problem;
+use sinkward_settings::document::{Label, decode};
+use sinkward_settings::problem::{find, positive, require, within};
 use std::path::{Path, PathBuf};
 use toml::Value;
 

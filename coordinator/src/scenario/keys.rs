@@ -1,7 +1,7 @@
 //! Keys that apply to some kinds of game or fault only.
 
 use serde::Serialize;
-use sinkward_base::Problem;
+use sinkward_settings::Problem;
 use toml::Table;
 
 /// Refuses any key of `value` that `applies` rejects and that is not at its default, since it

@@ -15,7 +15,7 @@ pub use sections::*;
 
 use crate::fault::FaultSpec;
 use serde::{Deserialize, Serialize};
-use sinkward_base::document::Label;
+use sinkward_settings::document::Label;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 

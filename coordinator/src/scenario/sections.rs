@@ -3,9 +3,9 @@
 use super::only_keys;
 use crate::medium::{MAX_COORDINATE, MAX_JOULES};
 use serde::{Deserialize, Serialize};
-use sinkward_base::Problem;
-use sinkward_base::document::Label;
-use sinkward_base::problem::{positive, require, within};
+use sinkward_settings::Problem;
+use sinkward_settings::document::Label;
+use sinkward_settings::problem::{positive, require, within};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;

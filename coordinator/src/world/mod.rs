@@ -18,7 +18,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use replica::{Replica, ReplicaState};
 use serde::{Deserialize, Serialize};
-use sinkward_base::curve::{Curve, Moments};
+use sinkward_numbers::curve::{Curve, Moments};
 use sinkward_protocol::*;
 use std::ops::Range;
 use std::sync::Arc;
@@ -129,7 +129,7 @@ impl World {
     /// As [`World::new`], giving up once `stop` is set.
     pub fn lay_out(plan: Arc<Plan>, games: Range<u32>, stop: &AtomicBool) -> Result<Self> {
         crate::scenario::check_memory(games.len() as u32, plan.bytes_a_game())
-            .map_err(|problem| sinkward_base::bad_input!("{problem}"))?;
+            .map_err(|problem| sinkward_settings::bad_input!("{problem}"))?;
         let is_fixed = plan.site().is_some_and(|site| site.is_fixed());
         let fixed = if is_fixed { plan.network(games.start)? } else { None };
         let game = |id| {

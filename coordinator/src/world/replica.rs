@@ -7,7 +7,7 @@ use crate::medium::{Network, NetworkState};
 use crate::scenario::{Plan, Rules};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use sinkward_base::Stream;
+use sinkward_numbers::Stream;
 use sinkward_protocol::{Outcome, Phase, RoundDiagnostics, Traffic, Turn, has};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 

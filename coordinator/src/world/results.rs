@@ -4,8 +4,8 @@ use super::replica::Replica;
 use super::{DiagnosticCounts, OutcomeKind, Recoveries, SharedSettings, World};
 use crate::fault::Fault;
 use serde::{Deserialize, Serialize};
-use sinkward_base::sheet::Text;
 use sinkward_protocol::Traffic;
+use sinkward_storage::sheet::Text;
 use xxhash_rust::xxh3::Xxh3;
 
 /// One game's reported episode, and some totals over all its episodes.

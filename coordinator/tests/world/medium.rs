@@ -1,8 +1,8 @@
 use crate::network;
 use crate::plain::Plain;
-use sinkward_base::Stream;
 use sinkward_coordinator::Plan;
 use sinkward_coordinator::medium::Network;
+use sinkward_numbers::Stream;
 
 const DD: u8 = 0;
 const AD: u8 = 2;

@@ -1,10 +1,10 @@
 //! Lossy links, traces, shadowing, movement, harvesting, and other ends of life.
 
 use crate::network;
-use sinkward_base::Stream;
-use sinkward_base::document::Document;
 use sinkward_coordinator::Plan;
 use sinkward_coordinator::medium::Network;
+use sinkward_numbers::Stream;
+use sinkward_settings::document::Document;
 use std::fmt::Write;
 
 const AF: [u8; 2] = [3, 3];

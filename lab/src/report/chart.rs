@@ -8,7 +8,7 @@ use kuva::render::annotations::ShadedRegion;
 use kuva::render::layout::{Layout, TickFormat};
 use kuva::render::plots::Plot;
 use sinkward_agent::stage::extremes;
-use sinkward_base::figures::number;
+use sinkward_numbers::figures::number;
 use std::sync::Arc;
 
 /// Okabe and Ito's colours, which people with any common colour blindness can tell apart.

@@ -8,7 +8,7 @@ mod sweep;
 
 use crate::study::{MANIFEST, shards_in};
 use anyhow::Result;
-use sinkward_base::bad_input;
+use sinkward_settings::bad_input;
 use std::path::{Path, PathBuf};
 
 pub const REPORT: &str = "report.html";

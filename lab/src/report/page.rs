@@ -4,7 +4,7 @@ use super::REPORT;
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use sinkward_base::{VERSION, files};
+use sinkward_storage::{VERSION, files};
 use std::path::{Path, PathBuf};
 
 const CHARTS: &str = "charts";

@@ -4,12 +4,13 @@ use super::chart::{Chart, Point};
 use super::page::{Figure, Page};
 use anyhow::Result;
 use sinkward_agent::{CURVE_FILE, OwnCurveRow};
-use sinkward_base::curve::Moments;
-use sinkward_base::figures::{number, percent};
-use sinkward_base::{bad_input, files, sheet};
 use sinkward_coordinator::run::{AgentSummary, Results, Summary, folder};
 use sinkward_coordinator::world::{CurveRow, GameView, Timeline};
-use sinkward_deploy::launcher::agent_folder;
+use sinkward_numbers::curve::Moments;
+use sinkward_numbers::figures::{number, percent};
+use sinkward_settings::bad_input;
+use sinkward_setup::agent_folder;
+use sinkward_storage::sheet;
 use std::path::Path;
 
 /// Agents that get a chart of their own actions.
@@ -28,7 +29,7 @@ pub(super) fn page(folder: &Path) -> Result<Page> {
     overview(&mut page, &summary, results);
 
     let path = folder.join(folder::VIEW);
-    let view: GameView = serde_json::from_str(&files::read_text(&path, 1 << 30)?)
+    let view: GameView = serde_json::from_str(&sinkward_settings::read_text(&path, 1 << 30)?)
         .map_err(|error| bad_input!("{} is damaged: {error}", path.display()))?;
     page.heading(&format!("Game {}, episode {}", view.game, view.episode));
     page.figures(first_game(&view, &results.agents));

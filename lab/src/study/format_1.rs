@@ -6,10 +6,10 @@ use super::manifest::Manifest;
 use super::part::{Part, PartId};
 use anyhow::Result;
 use sinkward_agent::Registry;
-use sinkward_base::sealed::fingerprint;
 use sinkward_coordinator::run::folder::fingerprint_of;
 use sinkward_coordinator::scenario::RadioPreset;
-use sinkward_deploy::RunSetup;
+use sinkward_setup::RunSetup;
+use sinkward_storage::sealed::fingerprint;
 use std::path::Path;
 
 /// Whether `stored`, of format 1, is of this study.

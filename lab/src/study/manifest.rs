@@ -5,8 +5,9 @@ use crate::yardsticks::Yardstick;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sinkward_agent::program::Program;
-use sinkward_base::{bad_input, files};
 use sinkward_protocol::MAX_GAMES;
+use sinkward_settings::bad_input;
+use sinkward_storage::files;
 use std::ops::Range;
 use std::path::Path;
 
@@ -72,8 +73,9 @@ impl Manifest {
         let (path, damaged) = (folder.join(MANIFEST), |why: &dyn std::fmt::Display| {
             bad_input!("{} is damaged: {why}", folder.join(MANIFEST).display())
         });
-        let value: serde_json::Value = serde_json::from_str(&files::read_text(&path, 64 << 20)?)
-            .map_err(|error| damaged(&error))?;
+        let value: serde_json::Value =
+            serde_json::from_str(&sinkward_settings::read_text(&path, 64 << 20)?)
+                .map_err(|error| damaged(&error))?;
         if !(1..=FORMAT).any(|format| value["format"] == format) {
             return Err(bad_input!(
                 "{} has format {} and this build reads up to {FORMAT}; use a newer Sinkward",

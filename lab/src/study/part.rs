@@ -7,14 +7,16 @@ use crate::yardsticks::WholeGame;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use sinkward_agent::{CURVE_FILE, OwnCurveRow};
-use sinkward_base::curve::Moments;
-use sinkward_base::sealed::{Format, decode};
-use sinkward_base::storage::{Memory, Storage};
-use sinkward_base::{bad_input, files, random, sheet};
 use sinkward_coordinator::run::{Controls, folder};
 use sinkward_coordinator::world::{CurveRow, FaultReport};
 use sinkward_coordinator::{Coordinator, Plan, World};
-use sinkward_deploy::{RunSetup, launcher};
+use sinkward_numbers::curve::Moments;
+use sinkward_numbers::random;
+use sinkward_settings::bad_input;
+use sinkward_setup::{RunSetup, agent_folder};
+use sinkward_storage::sealed::{Format, decode};
+use sinkward_storage::{Memory, Storage};
+use sinkward_storage::{files, sheet};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -25,6 +27,9 @@ pub(super) const PARTS: &str = "parts";
 
 /// Utility and Q error rate, by first episode and agent.
 pub(super) type Curves = BTreeMap<(u32, usize), [Moments; 2]>;
+
+/// Plays a run in the given folder, with a process for each agent.
+pub type Launch = fn(Coordinator, &Path, Controls) -> Result<Coordinator>;
 
 /// Which part.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,7 +113,7 @@ impl Part {
         manifest: &Manifest,
         id: PartId,
         setup: &RunSetup,
-        over_quic: bool,
+        launch: Option<Launch>,
         stop: &AtomicBool,
     ) -> Result<Self> {
         let (plan, games) = (&setup.plan, id.games.clone());
@@ -125,8 +130,8 @@ impl Part {
             }
             None => {
                 let world = World::lay_out(plan.clone(), games, stop)?;
-                let (mut world, own_curves) = if over_quic {
-                    play_over_quic(world, stop)?
+                let (mut world, own_curves) = if let Some(launch) = launch {
+                    play_in_processes(world, launch, stop)?
                 } else {
                     play_here(world, setup, stop)?
                 };
@@ -203,7 +208,7 @@ fn play_here(world: World, setup: &RunSetup, stop: &AtomicBool) -> Result<Played
     ))
 }
 
-fn play_over_quic(world: World, stop: &AtomicBool) -> Result<Played> {
+fn play_in_processes(world: World, launch: Launch, stop: &AtomicBool) -> Result<Played> {
     let (scratch, plan) = (tempfile::tempdir()?, world.plan().clone());
     let for_agents = plan
         .inputs
@@ -212,10 +217,9 @@ fn play_over_quic(world: World, stop: &AtomicBool) -> Result<Played> {
     folder::copy_inputs(for_agents, scratch.path())?;
     let coordinator = Coordinator::new(world, None, random::unique()? as u32)?;
     let coordinator =
-        launcher::launch(coordinator, scratch.path(), Controls { stop, ..Controls::default() })?;
-    let own = plan
-        .names()
-        .map(|name| std::fs::read(launcher::agent_folder(scratch.path(), name).join(CURVE_FILE)));
+        launch(coordinator, scratch.path(), Controls { stop, ..Controls::default() })?;
+    let own =
+        plan.names().map(|name| std::fs::read(agent_folder(scratch.path(), name).join(CURVE_FILE)));
     Ok((coordinator.world, own.collect::<Result<_, _>>()?))
 }
 

@@ -1,7 +1,8 @@
 //! A script that has Slurm play a study as an array of shards, and merge them afterwards.
 
 use anyhow::Result;
-use sinkward_base::{bad_input, files};
+use sinkward_settings::bad_input;
+use sinkward_storage::files;
 use std::path::{Path, PathBuf};
 
 pub(super) const SCRIPT: &str = "sweep.slurm";

@@ -1,6 +1,6 @@
 //! Means with 95% intervals, and the reasons for giving none.
 
-use sinkward_base::curve::Moments;
+use sinkward_numbers::curve::Moments;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The normal distribution's 97.5th percentile.
@@ -169,7 +169,7 @@ impl Ratio {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use sinkward_base::Stream;
+    use sinkward_numbers::Stream;
 
     fn is_near(estimate: Estimate, expected: (f64, f64)) -> bool {
         estimate.interval.is_ok_and(|(low, high)| {

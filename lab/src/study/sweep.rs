@@ -1,13 +1,13 @@
 //! Playing a study's parts on all cores or in shards, and bringing shards together.
 
 use super::manifest::{MANIFEST, Manifest};
-use super::part::{PARTS, Part, PartId};
+use super::part::{Launch, PARTS, Part, PartId};
 use super::{Study, format_1, tables};
 use anyhow::{Context, Result, bail};
 use sinkward_agent::Registry;
-use sinkward_base::bad_input;
-use sinkward_base::files::{self, FolderLock};
-use sinkward_deploy::RunSetup;
+use sinkward_settings::bad_input;
+use sinkward_setup::RunSetup;
+use sinkward_storage::files::{self, FolderLock};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -50,7 +50,8 @@ impl Shard {
 pub struct SweepOptions<'a> {
     pub threads: usize,
     pub shard: Option<Shard>,
-    pub over_quic: bool,
+    /// How to play a part with a process for each agent, if not in this one.
+    pub launch: Option<Launch>,
     pub stop: &'a AtomicBool,
     /// Told the parts finished and the parts to do, leaving out those that were there already.
     pub on_progress: &'a (dyn Fn(usize, usize) + Sync),
@@ -171,7 +172,7 @@ pub fn sweep(
     let work = || -> Result<()> {
         while let Some((id, setup)) = next()? {
             let cell = id.cell;
-            let part = Part::play(manifest, id, &setup, options.over_quic, options.stop);
+            let part = Part::play(manifest, id, &setup, options.launch, options.stop);
             check_programs(study, cell)?;
             part.with_context(|| manifest.name_of(cell))?.write(&folder)?;
             (options.on_progress)(finished.fetch_add(1, Ordering::Relaxed) + 1, total);

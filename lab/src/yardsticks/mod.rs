@@ -9,11 +9,11 @@ pub use optimum::Optimum;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sinkward_base::bad_input;
 use sinkward_coordinator::Plan;
 use sinkward_coordinator::medium::{DomainTotals, Network, Picojoules, RoundCost};
 use sinkward_coordinator::scenario::{Length, Rules};
 use sinkward_protocol::{JointActions, MAX_JOINT_ACTIONS, MAX_TABLE_AGENTS, Role, table_size};
+use sinkward_settings::bad_input;
 
 /// Entries of all joint actions' drains that are held at once.
 const MAX_DRAIN_ENTRIES: usize = 1 << 25;

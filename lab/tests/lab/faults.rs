@@ -140,7 +140,7 @@ fn radio_faults_reroute_or_strand_packets() {
             CHAIN.replace("'lewis'", "{ kind = 'fixed', action = 'AF' }")
         );
         let mut world =
-            finish(&sinkward_deploy::RunSetup::parse(&text, &Default::default()).unwrap());
+            finish(&sinkward_setup::RunSetup::parse(&text, &Default::default()).unwrap());
         let own = world.results().remove(0).agents.remove(0);
         (
             ((own.utility + own.energy_j.unwrap()) / 100.0).round() as u32,
@@ -167,7 +167,7 @@ fn lewis_is_briefed_again_when_the_medium_changes() {
         "fault = [{{ kind = 'link-cut', between = ['a:2', 'a:1'], from = 50 }}]\n{}",
         CHAIN.replace("'lewis'", "{ kind = 'lewis', epsilon = 10 }")
     );
-    let game = finish(&sinkward_deploy::RunSetup::parse(&text, &Default::default()).unwrap())
+    let game = finish(&sinkward_setup::RunSetup::parse(&text, &Default::default()).unwrap())
         .results()
         .remove(0);
     assert_eq!(game.agents[0].delivery_ratio, Some(1.0));

@@ -2,12 +2,12 @@
 
 use crate::setup;
 use sinkward_agent::{Agent, Output};
-use sinkward_base::Stream;
-use sinkward_base::storage::Discard;
 use sinkward_coordinator::run::Output as FromCoordinator;
 use sinkward_coordinator::{Coordinator, World};
 use sinkward_lab::local::LocalAgents;
+use sinkward_numbers::Stream;
 use sinkward_protocol::*;
+use sinkward_storage::Discard;
 
 const KEYS: &str = "games = 2\nepisodes = 2\nbattery.capacity = 15\nfault = [{ kind = 'peer-delay', rounds = 1, jitter = 1, from = 9, until = 15 }]";
 

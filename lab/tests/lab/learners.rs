@@ -3,12 +3,12 @@
 use crate::{finish, play, setup};
 use sinkward_agent::saved::{LEARNED_FILE, Learned};
 use sinkward_agent::{CURVE_FILE, OwnCurveRow, Registry};
-use sinkward_base::sheet;
-use sinkward_base::storage::{Memory, Storage};
 use sinkward_coordinator::World;
-use sinkward_deploy::RunSetup;
 use sinkward_lab::conformance::{Candidate, example_of};
 use sinkward_lab::local::{self, LocalAgents};
+use sinkward_setup::RunSetup;
+use sinkward_storage::sheet;
+use sinkward_storage::{Memory, Storage};
 use std::sync::Arc;
 
 #[test]
@@ -164,7 +164,7 @@ fn an_agent_is_scored_by_the_discount_that_its_learner_plays_by() {
         let setup = |of_agent: &str, of_learner: &str| {
             let agent = format!("{{ {of_agent} learner = {{ {of_learner} kind = '{kind}' }} }}");
             let text = format!("games = 4\nepisodes = 4\nagent = [{agent}, {agent}]");
-            sinkward_deploy::RunSetup::parse(&text, &Default::default())
+            sinkward_setup::RunSetup::parse(&text, &Default::default())
         };
         let results =
             |of_agent, of_learner| crate::finish(&setup(of_agent, of_learner).unwrap()).results();

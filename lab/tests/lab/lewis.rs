@@ -4,9 +4,9 @@ use crate::{mean, play, share};
 use sinkward_agent::learners::Lewis;
 use sinkward_agent::stage::maximin;
 use sinkward_agent::{Clock, Context, Learner, Observation};
-use sinkward_base::Stream;
-use sinkward_base::curve::Moments;
 use sinkward_lab::reproduce::{matching_pennies, payoff_deviation, stages_to_assign};
+use sinkward_numbers::Stream;
+use sinkward_numbers::curve::Moments;
 use sinkward_protocol::{JointActions, Outcome, Phase, Role, Setting};
 
 struct Trial {
@@ -208,7 +208,7 @@ fn the_power_control_baselines_match_table_3() {
             let text = crate::scenario("game.kind = 'power-control'", &[first, second])
                 .replace("{ learner", &format!("{{ discount = {discount}, learner"));
             let game = crate::finish(
-                &sinkward_deploy::RunSetup::parse(&text, &Default::default()).unwrap(),
+                &sinkward_setup::RunSetup::parse(&text, &Default::default()).unwrap(),
             )
             .results()
             .remove(0);

@@ -6,7 +6,7 @@ const DD: &str = "{ kind = 'fixed', action = 'DD' }";
 fn pair(keys: &str) -> sinkward_coordinator::world::GameResult {
     let agent = format!("{{ sensors = [[1, 0]], sink = [0, 0], learner = {DD} }}");
     let text = format!("{keys}\nagent = [{agent}, {agent}]");
-    crate::finish(&sinkward_deploy::RunSetup::parse(&text, &Default::default()).unwrap())
+    crate::finish(&sinkward_setup::RunSetup::parse(&text, &Default::default()).unwrap())
         .results()
         .remove(0)
 }

@@ -16,8 +16,8 @@ mod yardsticks;
 use sinkward_agent::Registry;
 use sinkward_coordinator::World;
 use sinkward_coordinator::world::GameResult;
-use sinkward_deploy::RunSetup;
 use sinkward_lab::local;
+use sinkward_setup::RunSetup;
 
 const PENNIES: &str =
     "game = { kind = 'matrix', payoffs = [[[1, -1], [-1, 1]], [[-1, 1], [1, -1]]] }";

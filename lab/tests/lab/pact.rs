@@ -2,8 +2,8 @@
 
 use crate::{finish, mean, play, setup};
 use sinkward_agent::Registry;
-use sinkward_deploy::RunSetup;
 use sinkward_lab::yardsticks::WholeGame;
+use sinkward_setup::RunSetup;
 
 fn dense(keys: &str, learners: &[&str]) -> RunSetup {
     let text = crate::scenario(&format!("seed = 5\ngames = 30\n{keys}"), learners)

@@ -3,13 +3,14 @@
 use crate::scenario;
 use sinkward_agent::learners::NoParams;
 use sinkward_agent::{About, Clock, Context, Decision, Learner, Observation, Registry};
-use sinkward_base::document::Document;
-use sinkward_base::{Problem, Stream};
 use sinkward_coordinator::run::Output;
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::RunSetup;
 use sinkward_lab::local::LocalAgents;
+use sinkward_numbers::Stream;
 use sinkward_protocol::{PeerBody, ToAgent, frame};
+use sinkward_settings::Problem;
+use sinkward_settings::document::Document;
+use sinkward_setup::RunSetup;
 
 /// Tells its peers each reward.
 struct Leaky;
@@ -141,7 +142,7 @@ fn neither_side_depends_on_the_other() {
     for (name, barred) in [
         ("agent", "sinkward-coordinator"),
         ("coordinator", "sinkward-agent"),
-        ("protocol", "sinkward-base"),
+        ("protocol", "sinkward-storage"),
     ] {
         assert!(
             [barred, "sinkward-deploy", "sinkward-lab"]

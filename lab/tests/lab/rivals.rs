@@ -28,7 +28,7 @@ fn against_grim_defecting_pays_only_below_the_folk_theorems_discount() {
             let text = format!(
                 "{DILEMMA}\nagent = [{{ learner = 'grim' }}, {{ discount = {discount}, learner = {{ kind = 'fixed', action = '{action}' }} }}]"
             );
-            crate::finish(&sinkward_deploy::RunSetup::parse(&text, &Default::default()).unwrap())
+            crate::finish(&sinkward_setup::RunSetup::parse(&text, &Default::default()).unwrap())
                 .results()[0]
                 .agents[1]
                 .discounted_payoff
@@ -108,7 +108,8 @@ fn exp3_and_m_qubed_count_rewards_beyond_the_expected_ones_in_full() {
     fn late_share_of_action_0<L: Learner>(params: &str) -> f64 {
         let setting = crate::setup(crate::DILEMMA, &["random"; 2]).plan.setting(0, 0..1);
         let learner = L::new(&toml::from_str(params).unwrap(), &Context::new(&setting)).unwrap();
-        let (mut memory, mut random) = (learner.memory(), sinkward_base::Stream::new(1, "test", 0));
+        let (mut memory, mut random) =
+            (learner.memory(), sinkward_numbers::Stream::new(1, "test", 0));
         let announcement = Announcement { action: Some(0), ..Announcement::default() };
         let heard = [sinkward_agent::Heard { peer: 1, age: 0, overtaken: false, announcement }];
         let (mut outcome, mut count) = (None, 0);

@@ -4,13 +4,13 @@
 use crate::{finish, scenario};
 use anyhow::{Result, ensure};
 use sinkward_agent::{Agent, Output as FromAgent, Registry};
-use sinkward_base::Stream;
-use sinkward_base::storage::{Memory, Storage};
 use sinkward_coordinator::run::folder::{RECORD, RESULTS, SUMMARY, TRACE};
 use sinkward_coordinator::run::{Archive, Member, Output, Summary, play_record};
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_deploy::RunSetup;
+use sinkward_numbers::Stream;
 use sinkward_protocol::{ToAgent, ToCoordinator, ToPeer, members};
+use sinkward_setup::RunSetup;
+use sinkward_storage::{Memory, Storage};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};

@@ -3,9 +3,9 @@
 use num_rational::BigRational as Exact;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 use sinkward_agent::stage::{Agreement, LemkeHowson, Rule, agree, maximin};
-use sinkward_base::Stream;
 use sinkward_coordinator::input::game_file::NormalForm;
 use sinkward_lab::solve::solve;
+use sinkward_numbers::Stream;
 use sinkward_protocol::JointActions;
 
 const KINDS: [&str; 6] = [

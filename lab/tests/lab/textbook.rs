@@ -2,10 +2,10 @@
 
 use crate::{finish, setup};
 use sinkward_agent::stage::LemkeHowson;
-use sinkward_base::Stream;
 use sinkward_coordinator::World;
-use sinkward_deploy::RunSetup;
+use sinkward_numbers::Stream;
 use sinkward_protocol::{Phase, Profile, Turn};
+use sinkward_setup::RunSetup;
 use std::collections::HashMap;
 
 type Tables = [[f64; 16]; 2];

@@ -9,9 +9,10 @@ use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use bargain::{Bargain, Standing};
 use guard::{Guard, Reserve};
 use serde::{Deserialize, Serialize};
-use sinkward_base::problem::{require, within};
-use sinkward_base::{Problem, Stream};
+use sinkward_numbers::Stream;
 use sinkward_protocol::{JointActions, Phase, Profile, set_of};
+use sinkward_settings::Problem;
+use sinkward_settings::problem::{require, within};
 use std::collections::VecDeque;
 
 /// Agreements that are remembered, and played again in turn while no new one can be made.

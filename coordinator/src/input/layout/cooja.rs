@@ -4,7 +4,7 @@
 use super::{Found, Layout, Mote, Source};
 use anyhow::Result;
 use quick_xml::events::{BytesStart, Event};
-use sinkward_base::document::Label;
+use sinkward_settings::document::Label;
 
 /// Elements inside each other. Cooja's files have six.
 const MAX_DEPTH: usize = 64;

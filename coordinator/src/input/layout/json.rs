@@ -5,7 +5,7 @@ use crate::input::rows::{is_missing, number};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
-use sinkward_base::document::Label;
+use sinkward_settings::document::Label;
 
 /// The keys that may hold a node's id, best first.
 const ID_KEYS: [&str; 8] =

@@ -11,8 +11,8 @@ use super::{Reading, Source};
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use sinkward_base::document::Label;
-use sinkward_base::problem::find;
+use sinkward_settings::document::Label;
+use sinkward_settings::problem::find;
 
 pub const MAX_BYTES: u64 = 64 << 20;
 /// Sensors in a field.

@@ -5,8 +5,8 @@ use crate::input::rows::{Commas, Row, Rows, header_words, is_missing, number};
 use crate::input::units::{ANGLE, ENERGY, LENGTH, PERCENT};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
-use sinkward_base::document::Label;
-use sinkward_base::problem::nearest;
+use sinkward_settings::document::Label;
+use sinkward_settings::problem::nearest;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Column {

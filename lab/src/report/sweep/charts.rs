@@ -4,7 +4,7 @@ use super::{MAX_PANELS, Sweep};
 use crate::report::chart::{Chart, Point};
 use crate::report::page::{Figure, Page};
 use crate::study::{CurveLine, Measure};
-use sinkward_base::sheet::Text;
+use sinkward_storage::sheet::Text;
 
 impl Sweep {
     pub(super) fn figures(&self, measure: &Measure) -> Vec<Figure> {

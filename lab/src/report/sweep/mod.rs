@@ -10,9 +10,9 @@ use crate::study::{
     SummaryLine,
 };
 use anyhow::Result;
-use sinkward_base::bad_input;
-use sinkward_base::figures::number;
-use sinkward_base::sheet::{self, Text};
+use sinkward_numbers::figures::number;
+use sinkward_settings::bad_input;
+use sinkward_storage::sheet::{self, Text};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 

@@ -3,8 +3,8 @@
 use super::{MAX_PANELS, MAX_ROWS, Sweep};
 use crate::report::page::Page;
 use crate::study::{DifferenceLine, MEASURES, Measure};
-use sinkward_base::figures::number;
-use sinkward_base::sheet::Text;
+use sinkward_numbers::figures::number;
+use sinkward_storage::sheet::Text;
 use std::collections::HashMap;
 
 fn with_interval(mean: f64, low: Option<f64>, high: Option<f64>) -> String {

@@ -1,7 +1,7 @@
 //! A TOML file that remembers where each of its values came from.
 
+use crate::bad_input;
 use crate::problem::{Problem, nearest};
-use crate::{bad_input, files};
 use anyhow::Result;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -25,7 +25,7 @@ pub struct Document {
 impl Document {
     /// Reads and parses a file.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(path, &files::read_text(path, MAX_BYTES)?)
+        Self::parse(path, &crate::read_text(path, MAX_BYTES)?)
     }
 
     /// Parses `text` as if it stood in a file at `path`.

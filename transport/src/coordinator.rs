@@ -1,8 +1,8 @@
 //! Drives a [`Coordinator`] over QUIC.
 
-use super::{Controls, Coordinator, Member, Output, RunSupervisor};
+use crate::net::{Event, Greeting, LinkId, Net, Purpose};
 use anyhow::Result;
-use sinkward_protocol::net::{Event, Greeting, LinkId, Net, Purpose};
+use sinkward_coordinator::run::{Controls, Coordinator, Member, Output, RunSupervisor};
 use sinkward_protocol::*;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};

@@ -2,11 +2,11 @@
 
 use super::link::{self, read_frame};
 use super::{Event, IDLE_TIMEOUT, Inbound, Shared, explain};
-use crate::{Party, VERSION, frame};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use quinn::rustls::pki_types::CertificateDer;
 use quinn::{Connection, Incoming, RecvStream, SendStream};
 use serde::{Deserialize, Serialize};
+use sinkward_protocol::{Party, VERSION, frame};
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -164,7 +164,7 @@ async fn connect(shared: &Shared, party: &Party, address: &str) -> Result<Connec
     let mut failure =
         anyhow!("{address} has no address that this socket can reach; check `listen`");
     for each in found.with_context(|| format!("the name lookup for {address} failed"))? {
-        if let Ok(connecting) = shared.endpoint.connect(each, &party.certified_name()) {
+        if let Ok(connecting) = shared.endpoint.connect(each, &crate::certified_name(party)) {
             attempts.spawn(connecting);
         }
     }
@@ -200,7 +200,7 @@ async fn read_greeting(connection: &Connection, receive: &mut RecvStream) -> Res
         connection.peer_identity().and_then(|any| any.downcast::<Vec<CertificateDer>>().ok());
     let certificate = chain.as_ref().and_then(|chain| chain.first());
     ensure!(
-        certificate.is_some_and(|certificate| greeting.from.is_named_by(certificate)),
+        certificate.is_some_and(|certificate| crate::is_named_by(&greeting.from, certificate)),
         "the certificate belongs to another party, not to {}; give each party its own folder",
         greeting.from
     );

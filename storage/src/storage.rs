@@ -1,8 +1,9 @@
 //! Where a party keeps its state. Round logic sees only this trait, so tests can crash it freely.
 
+use crate::files;
 use crate::sealed::Format;
-use crate::{bad_input, files};
 use anyhow::{Context, Result};
+use sinkward_settings::bad_input;
 
 use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};

@@ -1,10 +1,10 @@
 //! One authenticated link: a QUIC connection with a single stream of frames each way.
 
 use super::{Event, Greeting, Inbound, Shared, explain};
-use crate::{Party, frame};
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 use quinn::{Connection, RecvStream, SendStream};
+use sinkward_protocol::{Party, frame};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;

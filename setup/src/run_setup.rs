@@ -1,18 +1,25 @@
 //! A scenario with its learners checked: the one place where both sides meet before a run.
 
 use crate::agent_file::AgentFile;
-use crate::deployment::REMOTE_LEARNER;
-use crate::party::{check_address, listen};
+use crate::commands::pin_commands;
 use anyhow::Result;
-use sinkward_agent::{AgentSettings, Context, Registry, exec, registry};
-use sinkward_base::document::Document;
-use sinkward_base::problem::require;
-use sinkward_base::{Problem, bad_input};
+use sinkward_agent::{AgentSettings, Context, Registry, registry};
 use sinkward_coordinator::Plan;
+use sinkward_coordinator::run::Archive;
 use sinkward_coordinator::scenario::check_memory;
+use sinkward_coordinator::{Coordinator, World};
+use sinkward_numbers::random;
+use sinkward_settings::Problem;
+use sinkward_settings::document::Document;
+use sinkward_settings::problem::require;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
+/// What stands for a learner in the coordinator's scenario. Its owner chooses it.
+pub const REMOTE_LEARNER: &str = "remote";
+
+/// The coordinator's plan and each agent's settings, checked against each other.
 #[derive(Clone)]
 pub struct RunSetup {
     pub plan: Arc<Plan>,
@@ -92,8 +99,7 @@ fn settings(
     require("learner", file.learner.as_str() != Some(REMOTE_LEARNER), || {
         "in a deployment only the agent knows its learner; name one, as with --set 'agent.*.learner=lewis'".into()
     })?;
-    listen(file.listen.as_ref())?;
-    file.advertise.iter().try_for_each(|address| check_address("advertise", address))?;
+
     let original = plan.inputs.iter().find(|input| Some(&input.copy) == file.start_from.as_ref());
     file.start_from = original.map(|input| input.source.clone());
     let (settings, setting) =
@@ -106,57 +112,13 @@ fn settings(
     fits.map(|()| settings).map_err(|error| Problem::at("start_from", error.to_string()))
 }
 
-/// The settings of a learner that runs a command.
-pub(crate) fn command_of(learner: &mut toml::Value) -> Option<&mut toml::Table> {
-    learner
-        .as_table_mut()
-        .filter(|table| table.get("kind").and_then(toml::Value::as_str) == Some(exec::NAME))
-}
-
-/// Finds the folders of a run's commands again, if they have been moved or copied together with the run's own.
-pub fn follow_move(plan: &mut Plan, began_in: Option<&Path>) -> Result<()> {
-    let now_in = plan.folder.canonicalize()?;
-    for agent in &mut plan.scenario.agents {
-        let Some(table) = command_of(&mut agent.learner) else { continue };
-        let Some(old) = table.get("folder").and_then(toml::Value::as_str).map(Path::new) else {
-            continue;
-        };
-
-        let above = began_in.into_iter().flat_map(Path::ancestors).zip(now_in.ancestors());
-        let moved =
-            above.filter_map(|(then, now)| Some(now.join(old.strip_prefix(then).ok()?))).next();
-        // After a copy both folders exist, and the run belongs with the one that has the command's files.
-        let words = table.get("command").and_then(toml::Value::as_array).into_iter().flatten();
-        let mut files =
-            words.filter_map(toml::Value::as_str).filter(|word| Path::new(word).is_relative());
-        let is_copy =
-            moved.as_ref().is_some_and(|moved| files.any(|file| moved.join(file).is_file()));
-        if plan.folder.join(old).is_dir() && !is_copy {
-            continue;
-        }
-        let moved = moved.filter(|folder| folder.is_dir()).ok_or_else(|| {
-            bad_input!(
-                "the learner of agent {0} ran in {1}, which is gone; say where it is now with --set agent.{0}.learner.folder=FOLDER",
-                agent.name,
-                old.display()
-            )
-        })?;
-        table.insert("folder".into(), moved.to_string_lossy().as_ref().into());
-    }
-    Ok(())
-}
-
-/// Writes down where each command runs, so that a run's copy of the scenario still finds it.
-fn pin_commands(plan: &mut Plan) {
-    for table in plan.scenario.agents.iter_mut().filter_map(|agent| command_of(&mut agent.learner))
-    {
-        let given = table.get("folder").map_or(Some(""), toml::Value::as_str);
-        let folder = given.and_then(|given| {
-            let folder = Path::new(".").join(&plan.folder).join(given);
-            folder.canonicalize().or_else(|_| std::path::absolute(folder)).ok()
-        });
-        if let Some(folder) = folder {
-            table.insert("folder".into(), folder.to_string_lossy().as_ref().into());
-        }
-    }
+/// A coordinator for all of a plan's games, with the archive that `open` gives. The fields are
+/// laid out first, so that a scenario that cannot be played leaves no folder behind.
+pub fn coordinator_for(
+    plan: &Arc<Plan>,
+    stop: &AtomicBool,
+    open: impl FnOnce() -> Result<Archive>,
+) -> Result<Coordinator> {
+    let world = World::lay_out(plan.clone(), 0..plan.scenario.games, stop)?;
+    Coordinator::new(world, Some(open()?), random::unique()? as u32)
 }

@@ -1,4 +1,4 @@
-//! Who a party is, and the TLS settings that make it prove so.
+//! Certificates, and the TLS settings that make a party prove who it is.
 
 use anyhow::{Context, Result};
 use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
@@ -8,50 +8,30 @@ use quinn::rustls::server::{ParsedCertificate, WebPkiClientVerifier};
 use quinn::rustls::{self, RootCertStore};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::fmt;
+use sinkward_protocol::Party;
 use std::sync::Arc;
 
 /// The application protocol. It has no version, so that a mismatch can be explained.
 const ALPN: &[u8] = b"sinkward";
 
-/// A role, and for an agent its name. A certificate names one party and no host.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Party {
-    Coordinator,
-    Operator,
-    Agent(String),
-}
-
-impl Party {
-    /// The DNS name in this party's certificate. An agent's name may be any text, so it is hashed.
-    pub fn certified_name(&self) -> String {
-        match self {
-            Self::Coordinator => "coordinator.sinkward".into(),
-            Self::Operator => "operator.sinkward".into(),
-            Self::Agent(name) => {
-                format!("a{}.agent.sinkward", &format!("{:x}", Sha256::digest(name))[..32])
-            }
+/// The DNS name in a party's certificate. An agent's name may be any text, so it is hashed.
+pub fn certified_name(party: &Party) -> String {
+    match party {
+        Party::Coordinator => "coordinator.sinkward".into(),
+        Party::Operator => "operator.sinkward".into(),
+        Party::Agent(name) => {
+            format!("a{}.agent.sinkward", &format!("{:x}", Sha256::digest(name))[..32])
         }
-    }
-
-    /// Whether `certificate` names this party. Its signature is not checked here.
-    pub fn is_named_by(&self, certificate: &CertificateDer<'_>) -> bool {
-        let name = ServerName::try_from(self.certified_name());
-        let parsed = ParsedCertificate::try_from(certificate);
-        name.ok().zip(parsed.ok()).is_some_and(|(name, parsed)| {
-            rustls::client::verify_server_name(&parsed, &name).is_ok()
-        })
     }
 }
 
-impl fmt::Display for Party {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Coordinator => formatter.write_str("the coordinator"),
-            Self::Operator => formatter.write_str("the operator"),
-            Self::Agent(name) => write!(formatter, "agent {}", name.escape_debug()),
-        }
-    }
+/// Whether `certificate` names this party. Its signature is not checked here.
+pub fn is_named_by(party: &Party, certificate: &CertificateDer<'_>) -> bool {
+    let name = ServerName::try_from(certified_name(party));
+    let parsed = ParsedCertificate::try_from(certificate);
+    name.ok()
+        .zip(parsed.ok())
+        .is_some_and(|(name, parsed)| rustls::client::verify_server_name(&parsed, &name).is_ok())
 }
 
 /// What one party needs to prove who it is and to check others, all in PEM.

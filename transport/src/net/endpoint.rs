@@ -2,14 +2,13 @@
 
 use crate::Credentials;
 use anyhow::{Context, Result};
+use sinkward_protocol::IDLE_TIMEOUT;
 use socket2::{Domain, Socket, Type};
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A link that stays silent for this long has ended.
-pub const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const KEEP_ALIVE: Duration = Duration::from_millis(500);
 /// A batch of many games overflows the usual 208 KiB, and each loss stalls the round.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;

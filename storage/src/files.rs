@@ -1,26 +1,12 @@
-//! Reading users' text files, and writing ours so that a crash leaves the old one or the new.
+//! Writing files so that a crash leaves the old one or the new.
 
-use crate::bad_input;
 use anyhow::{Context, Result};
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::Path;
 
 pub(crate) const PARTIAL: &str = ".partial-";
 pub use crate::lock::FolderLock;
-
-/// The text of a file that the user named, up to `limit` bytes.
-pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    let name = path.display();
-    File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|error| bad_input!("cannot read {name}: {error}; check the path"))?;
-    if bytes.len() as u64 > limit {
-        return Err(bad_input!("{name} is past the limit of {} MiB", limit >> 20));
-    }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
 
 /// Replaces a file atomically and durably.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {

@@ -8,15 +8,16 @@ mod explain;
 mod handshake;
 mod link;
 
-pub use endpoint::{IDLE_TIMEOUT, Listen};
+pub use endpoint::Listen;
 pub use handshake::{Greeting, Purpose};
 pub use link::LinkId;
 
-use crate::{Credentials, Party, frame};
+use crate::Credentials;
 use anyhow::Result;
 use bytes::Bytes;
 use link::Link;
 use serde::Serialize;
+use sinkward_protocol::{IDLE_TIMEOUT, Party, frame};
 use std::collections::{HashMap, VecDeque};
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -28,9 +29,7 @@ use tracing::Instrument;
 
 /// How often [`Event::Tick`] comes.
 const TICK: Duration = Duration::from_millis(50);
-/// Ticks this far apart mean that the party itself was suspended or busy. It was then not waiting
-/// for others, so the time counts towards no deadline.
-pub const STALL: Duration = Duration::from_secs(1);
+
 /// How long a wait polls before it sleeps. Waking a core takes longer than a round on one machine.
 const POLLING: Duration = Duration::from_micros(100);
 /// Polling that takes this long has lost the core to other work, and a sleeper would get it back

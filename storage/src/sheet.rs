@@ -48,12 +48,12 @@ pub fn to_csv<R: Serialize>(rows: impl IntoIterator<Item = R>, header: bool) -> 
 /// The rows of a file that [`to_csv`] wrote. Columns that `R` lacks are passed over.
 pub fn parse<R: DeserializeOwned>(name: impl Display, bytes: &[u8]) -> Result<Vec<R>> {
     let rows = csv::Reader::from_reader(bytes).into_deserialize().collect::<Result<_, _>>();
-    rows.map_err(|error| crate::bad_input!("{name} is damaged: {error}"))
+    rows.map_err(|error| sinkward_settings::bad_input!("{name} is damaged: {error}"))
 }
 
 /// As [`parse`], from a path.
 pub fn read<R: DeserializeOwned>(path: &Path) -> Result<Vec<R>> {
-    parse(path.display(), crate::files::read_text(path, 1 << 30)?.as_bytes())
+    parse(path.display(), sinkward_settings::read_text(path, 1 << 30)?.as_bytes())
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Drives an [`Agent`] over QUIC.
 
-use crate::{Agent, Output};
+use crate::Credentials;
+use crate::net::{Dial, Event, Greeting, LinkId, Listen, Net, Purpose};
 use anyhow::{Result, bail};
-use sinkward_protocol::net::{Dial, Event, Greeting, LinkId, Listen, Net, Purpose, STALL};
+use sinkward_agent::{Agent, Output};
 use sinkward_protocol::*;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};

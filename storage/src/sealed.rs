@@ -2,10 +2,10 @@
 //!
 //! A file is the line `sinkward KIND VERSION`, a bincode body, and the XXH3 of both.
 
-use crate::bad_input;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use sinkward_settings::bad_input;
 use std::fmt::Display;
 use xxhash_rust::xxh3::xxh3_64;
 

@@ -1,17 +1,14 @@
 //! One agent's settings, as its folder's agent.toml holds them and as `run` hands them to a child.
 
-use crate::party::{check_address, listen};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sinkward_agent::saved::Learned;
-use sinkward_agent::serve::Connection;
 use sinkward_agent::{AgentSettings, Registry};
-use sinkward_base::document::{Label, OPERATING_KEYS, strip_command};
-use sinkward_base::problem::require;
-use sinkward_base::{Problem, Stream};
 use sinkward_coordinator::Plan;
-use sinkward_protocol::Credentials;
-use sinkward_protocol::net::Listen;
+use sinkward_numbers::Stream;
+use sinkward_settings::Problem;
+use sinkward_settings::document::{Label, OPERATING_KEYS, strip_command};
+use sinkward_settings::problem::require;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -76,17 +73,6 @@ impl AgentFile {
             start_from: learned.map(Arc::new),
             frozen: self.frozen,
         })
-    }
-
-    pub fn connection(&self, credentials: Credentials) -> Result<Connection, Problem> {
-        check_address("coordinator", &self.coordinator)?;
-        self.advertise.iter().try_for_each(|address| check_address("advertise", address))?;
-        let Self { coordinator, advertise, patience, .. } = self.clone();
-        let listen = match (&self.listen, &advertise) {
-            (None, None) => Listen::beside(&coordinator, 0),
-            (given, _) => listen(given.as_ref())?,
-        };
-        Ok(Connection { credentials, coordinator, listen, advertise, patience })
     }
 }
 
