@@ -22,7 +22,7 @@ pub fn serve(coordinator: Coordinator, net: Net, controls: Controls) -> Result<C
     net.allow_from_agents(coordinator.world.games().len() * REPLY_BYTES_A_GAME);
     // Agents of a run that was already complete have usually left.
     let farewell = if coordinator.is_done() { FAREWELL / 5 } else { FAREWELL };
-    let supervisor = RunSupervisor::new(coordinator, controls)?;
+    let supervisor = RunSupervisor::new(coordinator, controls, &Instant::now)?;
     let mut driver =
         Driver { supervisor, net, links: vec![None; agents], visitors: Vec::new(), dismissed: 0 };
     let result = driver.run(farewell);

@@ -73,7 +73,7 @@ impl Coordinator {
             sinkward_protocol::set_of(members(awaited).filter(|&agent| self.waits[agent] == 0));
         let stuck = members(awaited)
             .flat_map(|agent| members(self.waits[agent]).map(move |peer| (agent, peer)));
-        match (self.stage, stuck.min_by_key(|&(agent, peer)| !has(self.waits[peer], agent))) {
+        match (self.state, stuck.min_by_key(|&(agent, peer)| !has(self.waits[peer], agent))) {
             (SessionState::Gathering, _) => format!(
                 "waiting for {} to join; start each with `sinkward agent FOLDER`",
                 names(awaited)
@@ -106,7 +106,7 @@ impl Coordinator {
             },
         );
         let agents = agents.collect();
-        let is_over = matches!(self.stage, SessionState::Ended | SessionState::Done);
+        let is_over = matches!(self.state, SessionState::Ended | SessionState::Done);
         Health {
             run: self.summary().map(|summary| summary.run.clone()).unwrap_or_default(),
             state: if is_over { "finished" } else { "playing" }.into(),

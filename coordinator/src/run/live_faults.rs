@@ -46,7 +46,7 @@ impl Coordinator {
     }
 
     fn store_faults(&mut self, faults: Vec<Fault>) -> Result<()> {
-        if matches!(self.stage, SessionState::Ended | SessionState::Done) {
+        if matches!(self.state, SessionState::Ended | SessionState::Done) {
             return Err(bad_input!("the run is over"));
         }
         if let Some(archive) = &mut self.archive {

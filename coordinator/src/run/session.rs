@@ -44,7 +44,7 @@ pub struct Coordinator {
     /// Without one, nothing is written and no failure is survived.
     pub(super) archive: Option<Archive>,
     pub(super) members: Vec<Option<Member>>,
-    pub(super) stage: SessionState,
+    pub(super) state: SessionState,
     epoch: u32,
     /// The sets of agents in this epoch, and of those whose answer is due.
     present: u64,
@@ -70,10 +70,10 @@ pub struct Coordinator {
 impl Coordinator {
     /// `first_epoch` must differ from the epochs of any process that coordinated this run before.
     pub fn new(mut world: World, mut archive: Option<Archive>, first_epoch: u32) -> Result<Self> {
-        let (mut checkpoint, mut interruption, mut stage) = (None, None, SessionState::Gathering);
+        let (mut checkpoint, mut interruption, mut state) = (None, None, SessionState::Gathering);
         if let Some(archive) = archive.as_mut().filter(|archive| archive.is_reopened) {
             if archive.summary.complete {
-                stage = SessionState::Done;
+                state = SessionState::Done;
             } else {
                 archive
                     .read_faults(world.plan())?
@@ -92,7 +92,7 @@ impl Coordinator {
             world,
             archive,
             members: vec![None; agents],
-            stage,
+            state,
             epoch: first_epoch,
             present: 0,
             awaited: 0,
@@ -114,11 +114,11 @@ impl Coordinator {
 
     /// Every game is over. [`Coordinator::conclude`] comes next.
     pub fn has_ended(&self) -> bool {
-        self.stage == SessionState::Ended
+        self.state == SessionState::Ended
     }
 
     pub fn is_done(&self) -> bool {
-        self.stage == SessionState::Done
+        self.state == SessionState::Done
     }
 
     /// Whether stopping now would lose no step.
@@ -136,7 +136,7 @@ impl Coordinator {
 
     /// The set of agents that hold the run up.
     pub fn waiting_for(&self) -> u64 {
-        match self.stage {
+        match self.state {
             SessionState::Gathering => set_of(0..self.members.len()) & !self.connected(),
             _ => self.awaited,
         }
@@ -149,7 +149,7 @@ impl Coordinator {
 
     /// An agent has said hello. Call [`Coordinator::lose`] first if it had a link before.
     pub fn join(&mut self, agent: usize, mut member: Member, out: &mut Vec<Output>) -> Result<()> {
-        if self.stage == SessionState::Done {
+        if self.state == SessionState::Done {
             out.push(self.finish(agent));
             return Ok(());
         }
@@ -176,7 +176,7 @@ impl Coordinator {
             return Ok(());
         }
         self.members[agent] = Some(member);
-        match self.stage {
+        match self.state {
             SessionState::Gathering
                 if self.waiting_for() == 0 || (self.has_started && self.carries_on()) =>
             {
@@ -190,7 +190,7 @@ impl Coordinator {
     /// An agent's link has ended.
     pub fn lose(&mut self, agent: usize, reason: &str, out: &mut Vec<Output>) -> Result<()> {
         if self.members[agent].take().is_none()
-            || matches!(self.stage, SessionState::Ended | SessionState::Done)
+            || matches!(self.state, SessionState::Ended | SessionState::Done)
         {
             return Ok(());
         }
@@ -208,7 +208,7 @@ impl Coordinator {
         } else {
             self.interruption.get_or_insert((self.world.step(), cause));
         }
-        (self.stage, self.present, self.awaited) = (SessionState::Gathering, 0, 0);
+        (self.state, self.present, self.awaited) = (SessionState::Gathering, 0, 0);
         Ok(())
     }
 
@@ -238,11 +238,11 @@ impl Coordinator {
         };
         if epoch != self.epoch
             || !has(self.present, agent)
-            || matches!(self.stage, SessionState::Ended | SessionState::Done)
+            || matches!(self.state, SessionState::Ended | SessionState::Done)
         {
             return Ok(());
         }
-        match (message, self.stage, has(self.awaited, agent)) {
+        match (message, self.state, has(self.awaited, agent)) {
             (Reply(reply), SessionState::Playing, true) => match self.world.check(agent, &reply) {
                 Ok(()) => self.replies[agent] = reply,
                 Err(reason) => return self.expel(agent, reason, out),
@@ -288,7 +288,7 @@ impl Coordinator {
 
     /// Under `carry-on`: goes on without those that it is waiting for.
     pub fn miss_deadline(&mut self, out: &mut Vec<Output>) -> Result<()> {
-        if self.stage == SessionState::Gathering
+        if self.state == SessionState::Gathering
             && self.connected() != 0
             && (self.has_started || self.checkpoint.is_some())
         {
@@ -364,11 +364,11 @@ impl Coordinator {
     /// Sends every present agent a message that it must answer.
     fn ask(
         &mut self,
-        stage: SessionState,
+        state: SessionState,
         out: &mut Vec<Output>,
         mut message: impl FnMut(&mut World, usize) -> ToAgent,
     ) {
-        (self.stage, self.awaited) = (stage, self.present);
+        (self.state, self.awaited) = (state, self.present);
         out.extend(
             members(self.present).map(|agent| Output::Send(agent, message(&mut self.world, agent))),
         );
@@ -382,7 +382,7 @@ impl Coordinator {
         if !was_awaited || self.awaited != 0 {
             return Ok(());
         }
-        match self.stage {
+        match self.state {
             SessionState::Playing => self.play_step()?,
             SessionState::Saving => {
                 let id = self.next_checkpoint();
@@ -435,8 +435,8 @@ impl Coordinator {
             .is_some_and(|rounds| unsaved >= rounds);
         let epoch = self.epoch;
         if self.world.is_over() {
-            self.stage = SessionState::Ended;
-        } else if self.wants_relink && self.stage != SessionState::Starting {
+            self.state = SessionState::Ended;
+        } else if self.wants_relink && self.state != SessionState::Starting {
             self.start_epoch(out)?;
         } else if (std::mem::take(&mut self.wants_checkpoint) || is_due)
             && unsaved > 0
@@ -445,7 +445,7 @@ impl Coordinator {
             let id = self.next_checkpoint();
             self.ask(SessionState::Saving, out, |_, _| ToAgent::Checkpoint { epoch, id });
         } else if self.allowance == 0 {
-            self.stage = SessionState::Held;
+            self.state = SessionState::Held;
         } else {
             self.allowance -= 1;
             self.ask(SessionState::Playing, out, |world, agent| {
@@ -456,7 +456,7 @@ impl Coordinator {
     }
 
     fn wake(&mut self, out: &mut Vec<Output>) -> Result<()> {
-        if self.stage == SessionState::Held { self.proceed(out) } else { Ok(()) }
+        if self.state == SessionState::Held { self.proceed(out) } else { Ok(()) }
     }
 
     /// Takes a checkpoint after the current step.
@@ -480,7 +480,7 @@ impl Coordinator {
     /// Writes the results, and tells the agents to leave.
     pub fn conclude(&mut self, out: &mut Vec<Output>) -> Result<()> {
         self.archive.as_mut().map(|archive| archive.conclude(&mut self.world)).transpose()?;
-        self.stage = SessionState::Done;
+        self.state = SessionState::Done;
         out.extend(members(self.connected()).map(|agent| self.finish(agent)));
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Agents and world together, in one process.
 
+mod deadlines;
 mod faults;
 mod hostile;
 mod learners;
