@@ -21,10 +21,5 @@ pub use supervisor::{Controls, PageRequest, Progress, Request, RunSupervisor, ch
 
 /// The span that a coordinator logs in. Its round is kept up to date while it is current.
 pub fn span(summary: Option<&Summary>) -> tracing::Span {
-    tracing::error_span!(
-        "party",
-        run = summary.map_or("", |summary| &summary.run),
-        agent = "",
-        round = 0
-    )
+    tracing::error_span!("party", run = summary.map_or("", |summary| &summary.run), round = 0)
 }
