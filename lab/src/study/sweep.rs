@@ -4,13 +4,13 @@ use super::manifest::{MANIFEST, Manifest};
 use super::part::{Launch, PARTS, Part, PartId};
 use super::{Study, format_1, tables};
 use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
 use sinkward_agent::Registry;
 use sinkward_settings::bad_input;
 use sinkward_setup::RunSetup;
 use sinkward_storage::files::{self, FolderLock};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 const MAX_SHARDS: usize = 10_000;
 
@@ -152,41 +152,31 @@ pub fn sweep(
         _ = std::fs::remove_file(folder.join(tables::SUMMARY));
         std::fs::remove_file(stale)?;
     }
-    let (total, finished, has_failed) = (due.len(), AtomicUsize::new(0), AtomicBool::new(false));
+    let (total, finished) = (due.len(), AtomicUsize::new(0));
     (options.on_progress)(0, total);
-
     // Parts are handed out in order, so only the current cell's scenario is held.
-    let queue = Mutex::new((due.into_iter(), None::<(usize, RunSetup)>));
-    let next = || -> Result<Option<(PartId, RunSetup)>> {
-        let (due, current) = &mut *queue.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(id) = due.next().filter(|_| {
-            !has_failed.load(Ordering::Relaxed) && !options.stop.load(Ordering::Relaxed)
-        }) else {
-            return Ok(None);
+    let mut current = None::<(usize, RunSetup)>;
+    let parts = due.into_iter().take_while(|_| !options.stop.load(Ordering::Relaxed)).map(|id| {
+        let setup = match current.take().filter(|(cell, _)| *cell == id.cell) {
+            Some((_, setup)) => setup,
+            None => study.setup(id.cell, registry)?,
         };
-        if current.as_ref().is_none_or(|(cell, _)| *cell != id.cell) {
-            *current = Some((id.cell, study.setup(id.cell, registry)?));
-        }
-        Ok(current.as_ref().map(|(_, setup)| (id, setup.clone())))
-    };
-    let work = || -> Result<()> {
-        while let Some((id, setup)) = next()? {
-            let cell = id.cell;
-            let part = Part::play(manifest, id, &setup, options.launch, options.stop);
-            check_programs(study, cell)?;
-            part.with_context(|| manifest.name_of(cell))?.write(&folder)?;
-            (options.on_progress)(finished.fetch_add(1, Ordering::Relaxed) + 1, total);
-        }
+        current = Some((id.cell, setup.clone()));
+        Ok((id, setup))
+    });
+    let play = |part: Result<(PartId, RunSetup)>| -> Result<()> {
+        let (id, setup) = part?;
+        let cell = id.cell;
+        let part = Part::play(manifest, id, &setup, options.launch, options.stop);
+        check_programs(study, cell)?;
+        part.with_context(|| manifest.name_of(cell))?.write(&folder)?;
+        (options.on_progress)(finished.fetch_add(1, Ordering::Relaxed) + 1, total);
         Ok(())
     };
-    let worked = std::thread::scope(|scope| {
-        let worker = || work().inspect_err(|_| has_failed.store(true, Ordering::Relaxed));
-        let workers: Vec<_> =
-            (0..options.threads.clamp(1, total.max(1))).map(|_| scope.spawn(worker)).collect();
-        workers.into_iter().try_for_each(|worker| {
-            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    });
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(options.threads.clamp(1, total.max(1)))
+        .build()?;
+    let worked = pool.install(|| parts.par_bridge().try_for_each(play));
     if options.stop.load(Ordering::Relaxed) && finished.into_inner() < total {
         bail!("stopped; the same command goes on from here");
     }
