@@ -18,6 +18,10 @@ pub trait BatchedLearner: Send {
         Ok(())
     }
     fn speak(&mut self, _game: usize, _remark: &mut Vec<u8>) {}
+    /// Whether `act` can be called. While this is false, the agent does not answer the round.
+    fn has_decided(&self) -> bool {
+        true
+    }
     fn act(&mut self, game: usize, clock: &Clock) -> Decision;
     fn beliefs(&mut self, _game: usize) -> serde_json::Value {
         serde_json::Value::Null

@@ -47,6 +47,7 @@ impl Links {
 enum RoundState {
     Listening,
     Negotiating { exchange: u32 },
+    Deciding,
     Answered,
 }
 
@@ -126,7 +127,7 @@ impl Player {
         let needed = match self.state {
             RoundState::Listening => self.links.sources,
             RoundState::Negotiating { .. } => self.links.partners,
-            RoundState::Answered => 0,
+            RoundState::Deciding | RoundState::Answered => 0,
         };
         needed & !self.inbox.filled()
     }
@@ -202,7 +203,9 @@ impl Player {
     /// After a violation, unlink that peer and call this again.
     pub fn advance(&mut self, out: &mut Vec<Output>) -> Result<Result<Option<Reply>, Violation>> {
         let mut reply = None;
-        while self.state != RoundState::Answered && self.waiting_for() == 0 {
+        while !matches!(self.state, RoundState::Deciding | RoundState::Answered)
+            && self.waiting_for() == 0
+        {
             let next_exchange = match self.take_messages() {
                 Ok(next_exchange) => next_exchange,
                 Err(violation) => return Ok(Err(violation)),
@@ -214,9 +217,12 @@ impl Player {
             }
             self.batch.think()?;
             if !self.speak(next_exchange, out)? {
-                reply = Some(self.act()?);
-                self.state = RoundState::Answered;
+                self.state = RoundState::Deciding;
             }
+        }
+        if self.state == RoundState::Deciding && self.batch.has_decided() {
+            reply = Some(self.act()?);
+            self.state = RoundState::Answered;
         }
         if self.state == RoundState::Answered {
             self.end_negotiations(out);

@@ -94,7 +94,11 @@ impl OwnResults {
             delivery_ratio: (tally.made > 0).then(|| tally.delivered as f64 / tally.made as f64),
         });
         storage.write("results.csv", &sheet::to_csv(results, true)?)?;
-        let curve = self.curve.points().map(|(episodes, point)| OwnCurveRow {
+        storage.write(CURVE_FILE, &sheet::to_csv(self.curve(), true)?)
+    }
+
+    pub fn curve(&self) -> Vec<OwnCurveRow> {
+        let rows = self.curve.points().map(|(episodes, point)| OwnCurveRow {
             episode: *episodes.start(),
             last_episode: *episodes.end(),
             samples: point.utility.count(),
@@ -102,6 +106,6 @@ impl OwnResults {
             q_error_percent: point.error_rate.mean(),
             q_error_sd: point.error_rate.deviation(),
         });
-        storage.write(CURVE_FILE, &sheet::to_csv(curve, true)?)
+        rows.collect()
     }
 }

@@ -79,6 +79,11 @@ impl Agent {
         self.run.as_ref().map(|run| run.player.step()).filter(|&step| step < u64::MAX)
     }
 
+    /// Its own learning curve so far.
+    pub fn curve(&self) -> Vec<crate::OwnCurveRow> {
+        self.run.as_ref().map(|run| run.player.results.curve()).unwrap_or_default()
+    }
+
     /// It has played the last round and written its own results.
     pub fn has_results(&self) -> bool {
         self.has_results
@@ -189,7 +194,8 @@ impl Agent {
         run.as_mut().filter(|run| run.player.links().epoch == epoch && !run.epoch.is_broken)
     }
 
-    fn advance(&mut self, out: &mut Vec<Output>) -> Result<()> {
+    /// Goes on as far as it can. A driver calls this only for a learner that had not yet decided.
+    pub fn advance(&mut self, out: &mut Vec<Output>) -> Result<()> {
         while let Some(run) = self.run.as_mut().filter(|run| !run.epoch.is_broken) {
             match run.player.advance(out)? {
                 Err(Violation(peer, reason)) => run.lose(peer, reason, out),

@@ -1,7 +1,7 @@
 //! One game at a time, stepped from outside: what the PettingZoo environment drives.
 //!
-//! The caller's agents are real agents with a stand-in for a learner, so they hear their peers
-//! through the same links and faults. Their replies are held back until the caller has chosen.
+//! The caller's agents are real agents whose learner is the caller, so they hear their peers
+//! through the same links and faults. Each answers a round once the caller has chosen for it.
 
 use crate::local::LocalAgents;
 use anyhow::{Context as _, Result, ensure};
@@ -12,7 +12,7 @@ use sinkward_agent::{Clock, Context, Decision, Observation, Registry};
 use sinkward_coordinator::run::Output;
 use sinkward_coordinator::{Coordinator, World};
 use sinkward_numbers::Stream;
-use sinkward_protocol::{MAX_GAMES, Outcome, Phase, Profile, Role, ToAgent, ToCoordinator};
+use sinkward_protocol::{MAX_GAMES, Outcome, Phase, Profile, Role, ToAgent};
 use sinkward_settings::document::Document;
 use sinkward_settings::problem::find;
 use sinkward_settings::{Problem, bad_input};
@@ -38,7 +38,20 @@ pub enum Ending {
 struct ExternalLearner {
     me: usize,
     agents: usize,
-    observation: Arc<Mutex<AgentObservation>>,
+    exchange: Arc<Mutex<Exchange>>,
+}
+
+/// What passes between the caller and one of its agents in a round.
+#[derive(Default)]
+struct Exchange {
+    observation: Option<AgentObservation>,
+    action: Option<usize>,
+}
+
+impl ExternalLearner {
+    fn exchange(&self) -> std::sync::MutexGuard<'_, Exchange> {
+        self.exchange.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl LearnerFactory for ExternalLearner {
@@ -63,12 +76,20 @@ impl BatchedLearner for ExternalLearner {
             news[heard.peer] =
                 Some((heard.announcement.action, heard.announcement.level, heard.age));
         }
-        *self.observation.lock().unwrap_or_else(PoisonError::into_inner) =
-            AgentObservation { outcome: seen.outcome, news };
+        self.exchange().observation = Some(AgentObservation { outcome: seen.outcome, news });
+    }
+
+    fn think(&mut self) -> Result<()> {
+        self.exchange().action = None;
+        Ok(())
+    }
+
+    fn has_decided(&self) -> bool {
+        self.exchange().action.is_some()
     }
 
     fn act(&mut self, _: usize, _: &Clock) -> Decision {
-        Decision::default()
+        Decision { action: self.exchange().action.unwrap_or_default(), ..Decision::default() }
     }
 
     fn save(&mut self) -> Result<Vec<(ByteBuf, Stream)>> {
@@ -128,7 +149,7 @@ impl Environment {
             if externals.iter().any(|other| other.me == me) {
                 return Err(bad_input!("agents: {name:?} is named twice; name each once"));
             }
-            externals.push(ExternalLearner { me, agents, observation: Arc::default() });
+            externals.push(ExternalLearner { me, agents, exchange: Arc::default() });
         }
         if externals.is_empty() {
             return Err(bad_input!("agents: name at least one"));
@@ -213,10 +234,7 @@ impl Environment {
     fn take_observations(&mut self) {
         let take = |external: &ExternalLearner| {
             let blank = AgentObservation { outcome: None, news: vec![None; external.agents] };
-            let observation = std::mem::take(
-                &mut *external.observation.lock().unwrap_or_else(PoisonError::into_inner),
-            );
-            if observation.news.is_empty() { blank } else { observation }
+            external.exchange().observation.take().unwrap_or(blank)
         };
         self.observations = self.externals.iter().map(take).collect();
     }
@@ -237,11 +255,10 @@ impl Environment {
                     actions.len() - 1
                 ));
             }
-            if let Some((_, ToCoordinator::Reply(reply))) =
-                game.table.answers.iter_mut().find(|(from, _)| from == me)
-            {
-                reply.actions[0] = action as u8;
-            }
+        }
+        for (external, &action) in self.externals.iter().zip(actions) {
+            external.exchange().action = Some(action);
+            game.table.advance(external.me)?;
         }
         game.advance()?;
         let world = &game.coordinator.world;

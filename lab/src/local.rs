@@ -84,6 +84,17 @@ impl LocalAgents {
         Ok(())
     }
 
+    /// Lets an agent answer whose learner has now decided.
+    pub(crate) fn advance(&mut self, agent: usize) -> Result<()> {
+        self.agents[agent].advance(&mut self.out)?;
+        self.route(agent)
+    }
+
+    /// Each agent's own learning curve so far.
+    pub(crate) fn curves(&self) -> Vec<Vec<sinkward_agent::OwnCurveRow>> {
+        self.agents.iter().map(Agent::curve).collect()
+    }
+
     /// Tells the coordinator the agents' answers.
     #[inline]
     pub fn answer(&mut self, coordinator: &mut Coordinator, out: &mut Vec<Output>) -> Result<()> {
@@ -129,14 +140,14 @@ impl LocalAgents {
 /// Plays some of a scenario's games to their end, writing nothing.
 pub fn play(setup: &RunSetup, games: Range<u32>) -> Result<World> {
     play_with(
-        LocalAgents::without_storage(&setup.agents),
+        &mut LocalAgents::without_storage(&setup.agents),
         World::new(setup.plan.clone(), games)?,
         &AtomicBool::new(false),
     )
 }
 
 /// Plays a world to its end with the agents of `table`, unless `stop` is set first.
-pub fn play_with(mut table: LocalAgents, world: World, stop: &AtomicBool) -> Result<World> {
+pub fn play_with(table: &mut LocalAgents, world: World, stop: &AtomicBool) -> Result<World> {
     let (mut coordinator, mut out) = (Coordinator::new(world, None, 0)?, Vec::new());
     table.join(&mut coordinator, &mut out)?;
     while !coordinator.has_ended() {
@@ -159,7 +170,7 @@ pub fn run(
     let folders: Vec<_> =
         agents.iter().map(|agent| agent_folder(run_folder, &agent.name)).collect();
     let mut table = LocalAgents::new(agents, move |agent| take_when_free(&folders[agent]));
-    let mut supervisor = RunSupervisor::new(coordinator, controls)?;
+    let mut supervisor = RunSupervisor::new(coordinator, controls, &Instant::now)?;
     table.join(&mut supervisor.coordinator, &mut supervisor.out)?;
 
     // A flag costs a round less than reading the clock would.

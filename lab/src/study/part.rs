@@ -15,7 +15,7 @@ use sinkward_numbers::random;
 use sinkward_settings::bad_input;
 use sinkward_setup::{RunSetup, agent_folder};
 use sinkward_storage::sealed::{Format, decode};
-use sinkward_storage::{Memory, Storage};
+
 use sinkward_storage::{files, sheet};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -140,7 +140,7 @@ impl Part {
                     (row.episode, Moments::from_summary(row.samples, Some(row.cut_short), None))
                 };
                 added.cut_short = world.curve().into_iter().map(cut).collect();
-                (measure(&mut world, plan)?, curves(&world, &own_curves)?)
+                (measure(&mut world, plan)?, curves(&world, &own_curves))
             }
         };
         Ok(Self { study: manifest.fingerprint.clone(), id, records, curves, added })
@@ -188,24 +188,12 @@ impl Part {
     }
 }
 
-/// The finished world, and each agent's own curve.csv.
-type Played = (World, Vec<Vec<u8>>);
+/// The finished world, and each agent's own curve.
+type Played = (World, Vec<Vec<OwnCurveRow>>);
 
 fn play_here(world: World, setup: &RunSetup, stop: &AtomicBool) -> Result<Played> {
-    let disks: Vec<_> = setup.agents.iter().map(|_| Memory::default()).collect();
-    let shared = disks.clone();
-    let world = play_with(
-        LocalAgents::new(&setup.agents, move |agent| Ok(shared[agent].clone())),
-        world,
-        stop,
-    )?;
-    Ok((
-        world,
-        disks
-            .iter()
-            .map(|disk| Ok(disk.read(CURVE_FILE)?.unwrap_or_default()))
-            .collect::<Result<_>>()?,
-    ))
+    let mut agents = LocalAgents::without_storage(&setup.agents);
+    Ok((play_with(&mut agents, world, stop)?, agents.curves()))
 }
 
 fn play_in_processes(world: World, launch: Launch, stop: &AtomicBool) -> Result<Played> {
@@ -219,7 +207,7 @@ fn play_in_processes(world: World, launch: Launch, stop: &AtomicBool) -> Result<
     let coordinator =
         launch(coordinator, scratch.path(), Controls { stop, ..Controls::default() })?;
     let own =
-        plan.names().map(|name| std::fs::read(agent_folder(scratch.path(), name).join(CURVE_FILE)));
+        plan.names().map(|name| sheet::read(&agent_folder(scratch.path(), name).join(CURVE_FILE)));
     Ok((coordinator.world, own.collect::<Result<_, _>>()?))
 }
 
@@ -258,18 +246,18 @@ fn bounds(whole: &WholeGame) -> Result<Option<Bounds>> {
     Ok(Some(Bounds { all_defect_cut_short, optimum, round_gains, full_delivery }))
 }
 
-fn curves(world: &World, own: &[Vec<u8>]) -> Result<Curves> {
+fn curves(world: &World, own: &[Vec<OwnCurveRow>]) -> Curves {
     let mut curves = Curves::new();
     for (row, agent) in world.curve().into_iter().zip((0..own.len()).cycle()) {
         curves.entry((row.episode, agent)).or_default()[0] =
             Moments::from_summary(row.samples, row.utility, row.utility_sd);
     }
-    for (agent, csv) in own.iter().enumerate() {
-        for row in sheet::parse::<OwnCurveRow>(CURVE_FILE, csv)? {
+    for (agent, rows) in own.iter().enumerate() {
+        for row in rows {
             let error_rate =
                 Moments::from_summary(row.samples, row.q_error_percent, row.q_error_sd);
             curves.entry((row.episode, agent)).and_modify(|point| point[1] = error_rate);
         }
     }
-    Ok(curves)
+    curves
 }

@@ -114,7 +114,7 @@ fn files_of(setup: &RunSetup) -> (World, Memory) {
         (disks[0].clone(), World::new(setup.plan.clone(), 0..setup.plan.scenario.games).unwrap());
     (
         local::play_with(
-            LocalAgents::new(&setup.agents, move |agent| Ok(disks[agent].clone())),
+            &mut LocalAgents::new(&setup.agents, move |agent| Ok(disks[agent].clone())),
             world,
             &false.into(),
         )
