@@ -5,9 +5,11 @@ use crate::{Clock, Decision, Learner, Observation};
 use anyhow::{Result, ensure};
 use serde_bytes::ByteBuf;
 use sinkward_numbers::Stream;
+use sinkward_protocol::ActionSet;
 use sinkward_storage::sealed;
 
-/// [`Learner`]'s methods, by a game's place in the batch. `observe` and `hear` are called for
+/// [`Learner`]'s methods, by a decider's place in the batch: game after game, and within a game
+/// decider after decider. `observe` and `hear` are called for
 /// every game, then `think` once, so that a learner in another process gets many games a message.
 pub trait BatchedLearner: Send {
     /// Wipes what one game has learned, and gives it a new stream.
@@ -22,7 +24,8 @@ pub trait BatchedLearner: Send {
     fn has_decided(&self) -> bool {
         true
     }
-    fn act(&mut self, game: usize, clock: &Clock) -> Decision;
+    /// `legal` is none in a game without masks.
+    fn act(&mut self, game: usize, clock: &Clock, legal: Option<ActionSet>) -> Decision;
     fn beliefs(&mut self, _game: usize) -> serde_json::Value {
         serde_json::Value::Null
     }
@@ -70,9 +73,12 @@ impl<L: Learner> BatchedLearner for Native<L> {
         self.learner.speak(&self.games[game].0, remark);
     }
 
-    fn act(&mut self, game: usize, clock: &Clock) -> Decision {
+    fn act(&mut self, game: usize, clock: &Clock, legal: Option<ActionSet>) -> Decision {
         let (memory, random) = &mut self.games[game];
-        self.learner.act(memory, clock, random)
+        match legal {
+            Some(legal) => self.learner.act_among(memory, clock, legal, random),
+            None => self.learner.act(memory, clock, random),
+        }
     }
 
     fn beliefs(&mut self, game: usize) -> serde_json::Value {

@@ -83,7 +83,7 @@ impl DecisionLog {
             reward: seen.outcome.map(|outcome| outcome.reward),
             level: seen.level,
             heard: heard.collect(),
-            could_negotiate: seen.partners != 0,
+            could_negotiate: !seen.partners.is_empty(),
             ..LoggedDecision::default()
         });
     }

@@ -1,8 +1,8 @@
 //! Peers' messages that wait for their turn, and the checks that they must pass.
 
 use sinkward_protocol::{
-    Announcement, MAX_EXCHANGES, MAX_NOTE_BYTES, MAX_REMARK_BYTES, PeerBody, Remarks, Setting,
-    ToPeer, members,
+    AgentSet, Announcement, MAX_EXCHANGES, MAX_NOTE_BYTES, MAX_REMARK_BYTES, PeerBody, Remarks,
+    Setting, ToPeer,
 };
 use std::collections::VecDeque;
 
@@ -15,18 +15,22 @@ pub(crate) struct Violation(pub usize, pub &'static str);
 pub(crate) struct Inbox {
     queues: Vec<VecDeque<ToPeer>>,
     /// The set of peers with a message waiting.
-    filled: u64,
+    filled: AgentSet,
     /// The step and exchange of each peer's latest message. Announcements have no exchange.
     latest: Vec<Option<(u64, Option<u32>)>>,
 }
 
 impl Inbox {
     pub fn new(agents: usize) -> Self {
-        Self { queues: vec![VecDeque::new(); agents], filled: 0, latest: vec![None; agents] }
+        Self {
+            queues: vec![VecDeque::new(); agents],
+            filled: AgentSet::default(),
+            latest: vec![None; agents],
+        }
     }
 
-    pub fn filled(&self) -> u64 {
-        self.filled
+    pub fn filled(&self) -> &AgentSet {
+        &self.filled
     }
 
     pub fn push(&mut self, peer: usize, message: ToPeer) -> Result<(), Violation> {
@@ -40,20 +44,20 @@ impl Inbox {
             return Err(Violation(peer, "it floods this agent with messages"));
         }
         self.queues[peer].push_back(message);
-        self.filled |= 1 << peer;
+        self.filled.set(peer, true);
         Ok(())
     }
 
     pub fn clear(&mut self, peer: usize) {
         self.queues[peer].clear();
-        self.filled &= !(1 << peer);
+        self.filled.set(peer, false);
     }
 
     /// Takes a peer's first message, if it belongs to `step`.
     pub fn pop(&mut self, peer: usize, step: u64) -> Option<PeerBody> {
         let message = self.queues[peer].pop_front_if(|message| message.step == step)?;
         if self.queues[peer].is_empty() {
-            self.filled &= !(1 << peer);
+            self.filled.set(peer, false);
         }
         Some(message.body)
     }
@@ -61,7 +65,7 @@ impl Inbox {
     /// Checks that the first message of each of `peers` is its announcements for this step.
     pub fn check_announcements(
         &self,
-        peers: u64,
+        peers: &AgentSet,
         step: u64,
         turns: usize,
         setting: &Setting,
@@ -84,7 +88,12 @@ impl Inbox {
     }
 
     /// Checks that the first message of each of `peers` is its remarks for this exchange.
-    pub fn check_remarks(&self, peers: u64, step: u64, expected: u32) -> Result<(), Violation> {
+    pub fn check_remarks(
+        &self,
+        peers: &AgentSet,
+        step: u64,
+        expected: u32,
+    ) -> Result<(), Violation> {
         self.check(peers, step, |_, body| match body {
             PeerBody::Remarks { exchange, remarks } if *exchange == expected => {
                 let lengths = || remarks.lengths.iter().map(|&(_, length)| usize::from(length));
@@ -99,11 +108,11 @@ impl Inbox {
 
     fn check(
         &self,
-        peers: u64,
+        peers: &AgentSet,
         step: u64,
         check: impl Fn(usize, &PeerBody) -> Result<(), &'static str>,
     ) -> Result<(), Violation> {
-        for peer in members(peers) {
+        for peer in peers.iter() {
             let first = self.queues[peer].front().filter(|message| message.step == step);
             let first = first.ok_or(Violation(peer, "it sent a message for the wrong round"))?;
             check(peer, &first.body).map_err(|reason| Violation(peer, reason))?;

@@ -3,20 +3,24 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
-use sinkward_protocol::{Announcement, JointActions, Outcome, Phase, Profile, Setting};
+use sinkward_protocol::{
+    ActionSet, AgentSet, Announcement, JointActions, Outcome, Phase, Profile, Setting,
+};
 use sinkward_settings::document::Label;
 use sinkward_settings::{Problem, problem};
 
 /// A way of choosing actions.
 ///
 /// The value itself holds what is fixed for a run. All that changes is in a [`Learner::Memory`],
-/// one for each game, which is saved and restored through serde. Draw only from the given stream,
+/// one for each game and decider, which is saved and restored through serde. Draw only from the given stream,
 /// and a seed will always give the same moves.
 ///
 /// Each round calls `observe`, then `speak` and `hear` in turn until `speak` says nothing, then
 /// `act`. Rounds are missed while the agent is crashed or absent.
 pub trait Learner: Sized + Send + 'static {
     const ABOUT: About;
+    /// Whether it chooses only legal actions. A game with masks refuses any other learner.
+    const OBEYS_MASKS: bool = false;
     /// The keys beside `kind` in `learner = { kind = "…", … }`.
     type Params: Default + Serialize + DeserializeOwned + Send + Sync;
     type Memory: Serialize + DeserializeOwned + Send;
@@ -53,6 +57,17 @@ pub trait Learner: Sized + Send + 'static {
     fn hear(&self, _memory: &mut Self::Memory, _remarks: &[&[u8]]) {}
 
     fn act(&self, memory: &mut Self::Memory, clock: &Clock, random: &mut Stream) -> Decision;
+
+    /// Called instead of `act` in a game with masks. `legal` is never empty.
+    fn act_among(
+        &self,
+        memory: &mut Self::Memory,
+        clock: &Clock,
+        _legal: ActionSet,
+        random: &mut Stream,
+    ) -> Decision {
+        self.act(memory, clock, random)
+    }
 
     /// What its last decision rested on, for the agent's own log.
     fn beliefs(&self, _memory: &Self::Memory) -> serde_json::Value {
@@ -113,6 +128,34 @@ impl<'a> Context<'a> {
         JointActions::new(self.setting.action_counts())
     }
 
+    /// The place of a feature in [`Observation::features`], or why the learner cannot play here.
+    pub fn feature_named(&self, name: &str) -> Result<usize, Problem> {
+        problem::require("", !self.setting.features.is_empty(), || {
+            format!(
+                "it observes {name:?}, and this game has no observations; choose another learner"
+            )
+        })?;
+        problem::find(
+            "",
+            "feature",
+            name,
+            self.setting.features.iter().map(|feature| &feature.name),
+        )
+    }
+
+    /// Refuses a game that does not say which actions cooperate and defect.
+    pub fn require_cooperation(&self) -> Result<(), Problem> {
+        problem::require("", self.setting.role().helpful != 0, || {
+            "it needs an action that cooperates, and this game names none; choose another learner"
+                .into()
+        })
+    }
+
+    /// Whether every agent has exactly these actions.
+    pub fn all_have_actions(&self, names: &[&str]) -> bool {
+        self.setting.roles.iter().all(|role| role.actions == names)
+    }
+
     /// The index of an action of `agent` that the parameter `key` names.
     pub fn action_named(&self, key: &str, agent: usize, name: &Label) -> Result<usize, Problem> {
         problem::find(key, "action", &name.0, &self.setting.roles[agent].actions)
@@ -141,7 +184,13 @@ pub struct Observation<'a> {
     /// For a learner that listens: the announcements that came in this round, oldest first.
     pub heard: &'a [Heard],
     /// The set of peers that it can negotiate with in this round.
-    pub partners: u64,
+    pub partners: &'a AgentSet,
+    /// Which of its agent's deciders this is, from 0.
+    pub decider: usize,
+    /// For a learner that observes: the values of the setting's features. Empty while cut off.
+    pub features: &'a [f32],
+    /// The actions that it may choose in the coming round.
+    pub legal: ActionSet,
     /// If it needs them: its expected reward under each joint action. Empty until they are sent.
     pub payoffs: &'a [f64],
     /// If it needs its sensors: their joules a round, by joint action and then sensor.

@@ -4,6 +4,7 @@
 //! coordinator, and knows only what the protocol's messages say.
 
 pub mod batch;
+mod deciders;
 mod decision_log;
 pub mod exec;
 mod inbox;
@@ -17,6 +18,7 @@ mod results;
 pub mod saved;
 pub mod session;
 pub mod stage;
+mod stored;
 pub mod tail;
 
 pub use decision_log::{DECISIONS_FILE, LoggedDecision};

@@ -1,11 +1,11 @@
 //! An agent's link layer in one game: it applies the verdicts, so the learner never sees them.
 
 use crate::Heard;
-use serde::{Deserialize, Serialize};
+
 use sinkward_protocol::{Announcement, Briefing, Traffic, Turn};
 
 /// What an agent holds for one game besides its learner's memory.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(crate) struct LinkLayer {
     pub payoffs: Vec<f64>,
     pub drains: Vec<f64>,
@@ -17,7 +17,7 @@ pub(crate) struct LinkLayer {
     pub claim: Option<u8>,
     pub traffic: Traffic,
     /// Announcements that a fault holds back, oldest first, each with the step it is due in.
-    delayed: Vec<(u64, Heard)>,
+    pub delayed: Vec<(u64, Heard)>,
 }
 
 impl LinkLayer {
@@ -30,7 +30,7 @@ impl LinkLayer {
 
     /// What to tell the peers in this turn.
     #[inline]
-    pub fn announce(&mut self, turn: &Turn, listeners: u64) -> Option<Announcement> {
+    pub fn announce(&mut self, turn: &Turn, listeners: usize) -> Option<Announcement> {
         let (note, claim) = (std::mem::take(&mut self.note), self.claim.take());
         let action = turn.outcome.map(|outcome| claim.unwrap_or(outcome.action));
         if turn.status.is_away() {

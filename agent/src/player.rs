@@ -1,6 +1,7 @@
 //! An agent's side of a round: a state machine from messages to messages, with no I/O.
 
 use crate::batch::BatchedLearner;
+use crate::deciders::{Deciders, stream_index};
 use crate::decision_log::DecisionLog;
 use crate::inbox::{Inbox, OUT_OF_TURN, RemarkReader, Violation};
 use crate::link_layer::LinkLayer;
@@ -8,6 +9,7 @@ use crate::results::OwnResults;
 use crate::{Clock, Heard, Observation, Reason};
 use anyhow::{Result, ensure};
 use sinkward_numbers::Stream;
+use sinkward_numbers::curve::Moments;
 use sinkward_protocol::*;
 
 /// Something for the driver to do.
@@ -15,7 +17,7 @@ use sinkward_protocol::*;
 pub enum Output {
     ToCoordinator(ToCoordinator),
     /// To each peer in the set.
-    ToPeers(u64, ToPeer),
+    ToPeers(AgentSet, ToPeer),
     /// End the link to a peer, for this reason.
     Drop(usize, String),
     /// End all links to peers, and bring up these, each by its address, for a new epoch.
@@ -26,20 +28,24 @@ pub enum Output {
 }
 
 /// Who this agent exchanges messages with in one epoch, as sets.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct Links {
     pub epoch: u32,
     /// Peers that wait for its announcements.
-    pub listeners: u64,
+    pub listeners: AgentSet,
     /// Peers whose announcements it waits for.
-    pub sources: u64,
+    pub sources: AgentSet,
     /// Peers that negotiate in its dialect.
-    pub partners: u64,
+    pub partners: AgentSet,
 }
 
 impl Links {
-    pub fn all(self) -> u64 {
-        self.listeners | self.sources
+    pub fn all(&self) -> AgentSet {
+        self.listeners.union(&self.sources)
+    }
+
+    pub fn includes(&self, peer: usize) -> bool {
+        self.sources.contains(peer) || self.listeners.contains(peer)
     }
 }
 
@@ -110,8 +116,8 @@ impl Player {
         self.round = Round { step: u64::MAX, ..Round::default() };
     }
 
-    pub fn links(&self) -> Links {
-        self.links
+    pub fn links(&self) -> &Links {
+        &self.links
     }
 
     pub fn step(&self) -> u64 {
@@ -123,26 +129,31 @@ impl Player {
     }
 
     /// The set of peers that hold this round up.
-    pub fn waiting_for(&self) -> u64 {
-        let needed = match self.state {
-            RoundState::Listening => self.links.sources,
-            RoundState::Negotiating { .. } => self.links.partners,
-            RoundState::Deciding | RoundState::Answered => 0,
-        };
-        needed & !self.inbox.filled()
+    pub fn waiting_for(&self) -> AgentSet {
+        self.needed().difference(self.inbox.filled())
+    }
+
+    /// The peers from which the round needs a message next.
+    #[inline]
+    fn needed(&self) -> &AgentSet {
+        match self.state {
+            RoundState::Listening => &self.links.sources,
+            RoundState::Negotiating { .. } => &self.links.partners,
+            RoundState::Deciding | RoundState::Answered => AgentSet::EMPTY,
+        }
     }
 
     /// Treats a peer as silent for the rest of the epoch.
     pub fn unlink(&mut self, peer: usize) {
         let Links { listeners, sources, partners, .. } = &mut self.links;
         for set in [listeners, sources, partners] {
-            *set &= !(1 << peer);
+            set.set(peer, false);
         }
         self.inbox.clear(peer);
     }
 
     pub fn receive(&mut self, peer: usize, message: ToPeer) -> Result<(), Violation> {
-        if !has(self.links.sources, peer) {
+        if !self.links.sources.contains(peer) {
             return Err(Violation(peer, OUT_OF_TURN));
         }
         self.inbox.push(peer, message)
@@ -161,13 +172,13 @@ impl Player {
         }
         self.round = round;
         self.state = RoundState::Listening;
-        if self.links.listeners != 0 {
-            let listeners = self.links.listeners;
+        if !self.links.listeners.is_empty() {
+            let listeners = self.links.listeners.len();
             let announce = |turn: &Turn| {
                 self.link_layers[(turn.game - first) as usize].announce(turn, listeners)
             };
             let all = self.round.turns.iter().map(announce).collect();
-            self.send(listeners, PeerBody::Announcements(all), out);
+            self.send(self.links.listeners.clone(), PeerBody::Announcements(all), out);
         }
         Ok(())
     }
@@ -197,6 +208,7 @@ impl Player {
                 .all(|t| games.contains(&t.game) && t.outcome.is_none_or(outcome_is_sound))
             && round.verdicts.iter().all(|verdict| verdict.delay.unwrap_or(0) <= MAX_DELAY)
             && round.briefings.iter().all(briefing_is_sound)
+            && Deciders::are_sound(round, &self.setting, &self.profile)
     }
 
     /// Goes on as far as the messages at hand allow. Returns the reply once it is complete.
@@ -204,7 +216,7 @@ impl Player {
     pub fn advance(&mut self, out: &mut Vec<Output>) -> Result<Result<Option<Reply>, Violation>> {
         let mut reply = None;
         while !matches!(self.state, RoundState::Deciding | RoundState::Answered)
-            && self.waiting_for() == 0
+            && self.needed().is_subset(self.inbox.filled())
         {
             let next_exchange = match self.take_messages() {
                 Ok(next_exchange) => next_exchange,
@@ -235,97 +247,126 @@ impl Player {
         let step = self.round.step;
         let (peers, next_exchange) = match self.state {
             RoundState::Negotiating { exchange } => {
-                self.inbox.check_remarks(self.links.partners, step, exchange)?;
-                (self.links.partners, exchange + 1)
+                self.inbox.check_remarks(&self.links.partners, step, exchange)?;
+                (&self.links.partners, exchange + 1)
             }
             _ => {
                 let turns = self.round.turns.len();
-                self.inbox.check_announcements(self.links.sources, step, turns, &self.setting)?;
-                (self.links.sources, 0)
+                self.inbox.check_announcements(&self.links.sources, step, turns, &self.setting)?;
+                (&self.links.sources, 0)
             }
         };
         for (peer, received) in self.received.iter_mut().enumerate() {
-            *received = if has(peers, peer) { self.inbox.pop(peer, step) } else { None };
+            *received = if peers.contains(peer) { self.inbox.pop(peer, step) } else { None };
         }
         Ok(next_exchange)
     }
 
     fn observe(&mut self) {
-        let Round { step, turns, verdicts, charges, .. } = &self.round;
-        let everyone_else = set_of(0..self.setting.roles.len()) & !(1 << self.setting.me);
-        let (mut verdicts, mut charges) = (verdicts.as_slice(), charges.as_slice());
+        let round = std::mem::take(&mut self.round);
+        let (mut verdicts, mut charges) = (round.verdicts.as_slice(), round.charges.as_slice());
         self.diagnostics.clear();
         self.speaking.clear();
-        for (index, turn) in (0u32..).zip(turns) {
+        for (index, turn) in (0u32..).zip(&round.turns) {
             let game = (turn.game - self.setting.first_game) as usize;
-            let link_layer = &mut self.link_layers[game];
             let own_verdicts;
             (own_verdicts, verdicts) = verdicts
                 .split_at(verdicts.iter().take_while(|verdict| verdict.turn <= index).count());
             self.results.count(game, turn);
-            if turn.status == Status::Wiped && link_layer.episode.is_some() {
-                self.batch.forget(
-                    game,
-                    Stream::new(self.seed, &format!("after step {step}"), turn.game.into()),
-                );
-                link_layer.forget();
+            if turn.status == Status::Wiped && self.link_layers[game].episode.is_some() {
+                self.forget(game, round.step);
             }
-            if is_crashed(turn) {
-                continue;
-            }
-
-            self.heard.clear();
-            if self.profile.listens {
-                link_layer.release(*step, &mut self.heard);
-                let mut diagnostic = RoundDiagnostics {
-                    turn: index,
-                    late: self.heard.len() as u32,
-                    ..RoundDiagnostics::default()
-                };
-                for peer in members(everyone_else) {
-                    let announcement = match &mut self.received[peer] {
-                        Some(PeerBody::Announcements(all)) => all[index as usize].take(),
-                        _ => None,
-                    };
-                    let verdict =
-                        own_verdicts.iter().find(|verdict| usize::from(verdict.from) == peer);
-                    match announcement.zip(verdict.map_or(Some(0), |verdict| verdict.delay)) {
-                        Some((announcement, age)) => {
-                            let arrival = Heard { peer, age, overtaken: false, announcement };
-                            link_layer.admit(*step, arrival, &mut self.heard);
-                        }
-                        None => diagnostic.lost |= 1 << peer,
-                    }
+            if !is_crashed(turn) {
+                self.heard.clear();
+                if self.profile.listens {
+                    self.receive_announcements(game, index, round.step, own_verdicts);
                 }
-                if diagnostic.lost != 0 || diagnostic.late != 0 {
-                    self.diagnostics.push(diagnostic);
-                }
+                self.observe_turn(&round, index, &mut charges);
             }
+        }
+        self.round = round;
+    }
 
-            let is_cut_off = turn.status == Status::CutOff;
-            let sensors = if is_cut_off {
-                0
+    /// Wipes what one game's deciders have learned.
+    #[cold]
+    fn forget(&mut self, game: usize, step: u64) {
+        let deciders = self.setting.deciders;
+        for decider in 0..deciders {
+            let index = stream_index(self.setting.first_game + game as u32, decider);
+            let random = Stream::new(self.seed, &format!("after step {step}"), index);
+            self.batch.forget(game * deciders as usize + decider as usize, random);
+        }
+        self.link_layers[game].forget();
+    }
+
+    /// Puts the announcements that arrive in turn `index` into `heard`, and counts the others.
+    #[inline]
+    fn receive_announcements(&mut self, game: usize, index: u32, step: u64, verdicts: &[Verdict]) {
+        let link_layer = &mut self.link_layers[game];
+        link_layer.release(step, &mut self.heard);
+        let (late, mut lost) = (self.heard.len() as u32, 0);
+        for peer in self.setting.peers.iter() {
+            let announcement = match &mut self.received[peer] {
+                Some(PeerBody::Announcements(all)) => all[index as usize].take(),
+                _ => None,
+            };
+            let verdict = verdicts.iter().find(|verdict| usize::from(verdict.from) == peer);
+            match announcement.zip(verdict.map_or(Some(0), |verdict| verdict.delay)) {
+                Some((announcement, age)) => link_layer.admit(
+                    step,
+                    Heard { peer, age, overtaken: false, announcement },
+                    &mut self.heard,
+                ),
+                None => lost += 1,
+            }
+        }
+        if lost != 0 || late != 0 {
+            self.diagnostics.push(RoundDiagnostics {
+                turn: index,
+                lost,
+                late,
+                ..Default::default()
+            });
+        }
+    }
+
+    /// Tells each decider of turn `index`, and takes that turn's share of `charges`.
+    #[inline]
+    fn observe_turn(&mut self, round: &Round, index: u32, charges: &mut &[f64]) {
+        let (turn, deciders) = (&round.turns[index as usize], Deciders::of(round, &self.setting));
+        let game = (turn.game - self.setting.first_game) as usize;
+        let link_layer = &mut self.link_layers[game];
+        let is_cut_off = turn.status == Status::CutOff;
+        let sensors =
+            if is_cut_off { 0 } else { link_layer.drains.len() / link_layer.payoffs.len().max(1) };
+        let mut seen = Observation {
+            clock: clock(round.step, turn),
+            new_episode: link_layer.episode.replace(turn.episode) != Some(turn.episode),
+            outcome: turn.outcome,
+            level: (!is_cut_off).then_some(turn.level),
+            heard: &self.heard,
+            partners: if turn.status == Status::Clear {
+                &self.links.partners
             } else {
-                link_layer.drains.len() / link_layer.payoffs.len().max(1)
-            };
-            let partners = if turn.status == Status::Clear { self.links.partners } else { 0 };
-            let seen = Observation {
-                clock: clock(*step, turn),
-                new_episode: link_layer.episode.replace(turn.episode) != Some(turn.episode),
-                outcome: turn.outcome,
-                level: (!is_cut_off).then_some(turn.level),
-                heard: &self.heard,
-                partners,
-                payoffs: &link_layer.payoffs,
-                drains: &link_layer.drains,
-                charges: charges.split_off(..sensors).unwrap_or_default(),
-                new_briefing: std::mem::take(&mut link_layer.new_briefing),
-            };
-            self.batch.observe(game, &seen);
-            self.log.saw(turn.game, &seen, &self.setting);
-            if partners != 0 {
-                self.speaking.push(index);
+                AgentSet::EMPTY
+            },
+            decider: 0,
+            features: &[],
+            legal: deciders.all_actions,
+            payoffs: &link_layer.payoffs,
+            drains: &link_layer.drains,
+            charges: charges.split_off(..sensors).unwrap_or_default(),
+            new_briefing: std::mem::take(&mut link_layer.new_briefing),
+        };
+        for decider in 0..deciders.count {
+            deciders.fill(&mut seen, index as usize, decider);
+            self.batch.observe(game * deciders.count + decider, &seen);
+            if decider == 0 {
+                self.log.saw(turn.game, &seen, &self.setting);
             }
+        }
+        if !seen.partners.is_empty() {
+            self.speaking.push(index);
         }
     }
 
@@ -349,7 +390,7 @@ impl Player {
     /// Sends what the learner has to say, and returns whether there was anything.
     fn speak(&mut self, exchange: u32, out: &mut Vec<Output>) -> Result<bool> {
         let name = &self.profile.learner;
-        let games = self.speaking.len();
+        let (games, partners) = (self.speaking.len(), self.links.partners.len());
         let mut remarks =
             Remarks { lengths: Vec::with_capacity(games), bytes: Vec::with_capacity(32 * games) };
         for &turn in &self.speaking {
@@ -363,7 +404,7 @@ impl Player {
             );
             if length > 0 {
                 remarks.lengths.push((turn, length as u16));
-                self.link_layers[game as usize].traffic.count(self.links.partners, length);
+                self.link_layers[game as usize].traffic.count(partners, length);
             }
         }
         self.speaking.clear();
@@ -375,71 +416,70 @@ impl Player {
             exchange < MAX_EXCHANGES,
             "{name} still negotiates after {MAX_EXCHANGES} exchanges"
         );
-        self.send(self.links.partners, PeerBody::Remarks { exchange, remarks }, out);
+        self.send(self.links.partners.clone(), PeerBody::Remarks { exchange, remarks }, out);
         self.state = RoundState::Negotiating { exchange };
         Ok(true)
     }
 
     fn act(&mut self) -> Result<Reply> {
-        let mut reply =
-            Reply { epoch: self.round.epoch, step: self.round.step, ..Reply::default() };
-        let (name, actions) = (&self.profile.learner, self.setting.role().actions.len());
+        let (round, deciders) = (&self.round, Deciders::of(&self.round, &self.setting));
+        let mut reply = Reply { epoch: round.epoch, step: round.step, ..Reply::default() };
         let mut noticed = self.diagnostics.iter().peekable();
-        reply.actions.reserve_exact(self.round.turns.len());
-        for (index, turn) in (0u32..).zip(&self.round.turns) {
+        reply.actions.reserve_exact(round.turns.len() * deciders.count);
+        for (index, turn) in (0u32..).zip(&round.turns) {
             let game = (turn.game - self.setting.first_game) as usize;
-            let mut action = 0;
-            if !is_crashed(turn) {
-                let decision = self.batch.act(game, &clock(self.round.step, turn));
-                action = decision.action;
-                let highest = action.max(decision.claim.unwrap_or(0));
-                ensure!(
-                    highest < actions,
-                    "{name} chose action {highest}; the actions are 0 to {}",
-                    actions - 1
-                );
-                ensure!(
-                    decision.note.len() <= MAX_NOTE_BYTES,
-                    "{name} wrote a note past the limit of {MAX_NOTE_BYTES} bytes"
-                );
-                let blank = RoundDiagnostics { turn: index, ..RoundDiagnostics::default() };
-                let diagnostic = RoundDiagnostics {
-                    skipped: decision.skipped,
-                    negotiation_failed: decision.negotiation_failed,
-                    fell_back: matches!(decision.reason, Reason::StaleAgreement | Reason::Fallback),
-                    ..noticed
-                        .next_if(|diagnostic| diagnostic.turn == index)
-                        .copied()
-                        .unwrap_or(blank)
-                };
-                if diagnostic != blank {
-                    reply.diagnostics.push(diagnostic);
+            let (first, blank) =
+                (game * deciders.count, RoundDiagnostics { turn: index, ..Default::default() });
+            let mut diagnostics =
+                noticed.next_if(|each| each.turn == index).copied().unwrap_or(blank);
+            for decider in 0..deciders.count {
+                if is_crashed(turn) {
+                    reply.actions.push(0);
+                    continue;
                 }
-                self.log.chose(turn.game, &decision, &self.setting, || self.batch.beliefs(game))?;
-                let link_layer = &mut self.link_layers[game];
-                (link_layer.note, link_layer.claim) =
-                    (decision.note, decision.claim.map(|claim| claim as u8));
+                let legal = deciders.legal(index as usize, decider);
+                let decision = self.batch.act(first + decider, &clock(round.step, turn), legal);
+                deciders.check(&decision, legal, &self.profile.learner)?;
+                reply.actions.push(decision.action as u8);
+                diagnostics.skipped = diagnostics.skipped.saturating_add(decision.skipped);
+                diagnostics.negotiation_failed |= decision.negotiation_failed;
+                diagnostics.fell_back |=
+                    matches!(decision.reason, Reason::StaleAgreement | Reason::Fallback);
+                if decider == 0 {
+                    self.log
+                        .chose(turn.game, &decision, &self.setting, || self.batch.beliefs(first))?;
+                    let link_layer = &mut self.link_layers[game];
+                    (link_layer.note, link_layer.claim) =
+                        (decision.note, decision.claim.map(|claim| claim as u8));
+                }
+            }
+            if diagnostics != blank {
+                reply.diagnostics.push(diagnostics);
             }
             if turn.round == 0 {
-                self.results.end_episode(game, turn, self.batch.take_error_rate(game));
+                let rates = (first..first + deciders.count)
+                    .filter_map(|each| self.batch.take_error_rate(each));
+                self.results.end_episode(game, turn, rates.collect::<Moments>().mean());
             }
             if turn.phase == Phase::Over {
                 reply.traffic.push(self.link_layers[game].traffic);
             }
-            reply.actions.push(action as u8);
         }
         Ok(reply)
     }
 
     /// Tells partners that are still negotiating that this agent has no more to say.
     fn end_negotiations(&mut self, out: &mut Vec<Output>) {
-        for peer in members(self.inbox.filled()) {
+        if self.inbox.filled().is_empty() {
+            return;
+        }
+        for peer in self.inbox.filled().clone().iter() {
             if let Some(PeerBody::Remarks { exchange, remarks }) =
                 self.inbox.pop(peer, self.round.step)
                 && !remarks.lengths.is_empty()
             {
                 self.send(
-                    1 << peer,
+                    [peer].into_iter().collect(),
                     PeerBody::Remarks { exchange, remarks: Remarks::default() },
                     out,
                 );
@@ -447,7 +487,7 @@ impl Player {
         }
     }
 
-    fn send(&self, to: u64, body: PeerBody, out: &mut Vec<Output>) {
+    fn send(&self, to: AgentSet, body: PeerBody, out: &mut Vec<Output>) {
         out.push(Output::ToPeers(
             to,
             ToPeer { epoch: self.links.epoch, step: self.round.step, body },

@@ -6,7 +6,7 @@ use crate::{About, Context, Learner};
 use anyhow::Result;
 use sinkward_numbers::Stream;
 use sinkward_protocol::{Profile, Setting};
-use sinkward_settings::problem::{find, within};
+use sinkward_settings::problem::{find, require, within};
 use sinkward_settings::{Problem, document};
 use std::path::Path;
 use std::sync::Arc;
@@ -18,6 +18,11 @@ pub trait LearnerFactory: Send + Sync {
     /// Where its code is, unless it is built in.
     fn program(&self) -> Option<ProgramSource> {
         None
+    }
+
+    /// See [`Learner::OBEYS_MASKS`].
+    fn obeys_masks(&self) -> bool {
+        true
     }
 
     /// Checks the parameters against a game.
@@ -42,6 +47,10 @@ impl<L: Learner> LearnerFactory for Params<L> {
 
     fn profile(&self) -> Profile {
         Profile { learner: L::ABOUT.name.into(), ..L::profile(&self.0) }
+    }
+
+    fn obeys_masks(&self) -> bool {
+        L::OBEYS_MASKS
     }
 
     fn check(&self, context: &Context) -> Result<(), Problem> {
@@ -127,5 +136,21 @@ pub fn check(factory: &dyn LearnerFactory, setting: &Setting) -> Result<(), Prob
         crate::learner::check_discount(discount)?;
     }
     profile.check(&setting.roles).map_err(|message| Problem::at("", message))?;
+    let name = &profile.learner;
+    require("", !setting.has_masks || factory.obeys_masks(), || {
+        format!(
+            "{name} may choose any action, and in this game some are at times illegal; choose another learner, such as q-learning"
+        )
+    })?;
+    require(
+        "",
+        setting.deciders == 1 || !(profile.listens || profile.keeps_table || profile.is_briefed()),
+        || {
+            format!(
+                "{name} plays for a whole agent, and this agent has {} deciders; choose a learner that needs only its own rewards",
+                setting.deciders
+            )
+        },
+    )?;
     factory.check(&Context::new(setting))
 }

@@ -8,25 +8,25 @@ use sinkward_storage::Storage;
 use sinkward_storage::sheet;
 
 /// One game's current episode. Once the game is over, that is the reported one.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Tally {
-    episode: u32,
-    rounds: u32,
-    utility: f64,
-    delivered: u64,
-    made: u64,
+#[derive(Clone, Default)]
+pub(crate) struct Tally {
+    pub episode: u32,
+    pub rounds: u32,
+    pub utility: f64,
+    pub delivered: u64,
+    pub made: u64,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Point {
-    utility: Moments,
-    error_rate: Moments,
+#[derive(Clone, Default)]
+pub(crate) struct Point {
+    pub utility: Moments,
+    pub error_rate: Moments,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(crate) struct OwnResults {
-    games: Vec<Tally>,
-    curve: Curve<Point>,
+    pub games: Vec<Tally>,
+    pub curve: Curve<Point>,
 }
 
 #[derive(Serialize)]

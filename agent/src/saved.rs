@@ -6,28 +6,29 @@ use crate::link_layer::LinkLayer;
 use crate::player::Player;
 use crate::program::{Program, ProgramSource};
 use crate::results::OwnResults;
+use crate::stored::{Checkpoint, LearnedState, format_1};
 use crate::{AgentSettings, Context, Registry, registry};
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sinkward_numbers::Stream;
 use sinkward_protocol::{Profile, Resume, Setting, table_size};
 use sinkward_settings::bad_input;
 use sinkward_storage::Storage;
+use sinkward_storage::Stored;
 use sinkward_storage::sealed::{Format, decode, fingerprint};
 use std::path::Path;
 
 const CHECKPOINT: Format = Format { kind: "agent-checkpoint", version: 2 };
-const LEARNED: Format = Format { kind: "learned-state", version: 1 };
+const LEARNED: Format = Format { kind: "learned-state", version: 2 };
 /// What an agent has learned by the end of a run.
 pub const LEARNED_FILE: &str = "learned.state";
 
 /// Whose state a checkpoint holds.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Owner {
-    run: u64,
-    agent: String,
-    settings: u64,
+    pub run: u64,
+    pub agent: String,
+    pub settings: u64,
 }
 
 impl Owner {
@@ -40,9 +41,6 @@ impl Owner {
         }
     }
 }
-
-type Checkpoint<'a> =
-    (Owner, u64, Vec<(ByteBuf, Stream)>, std::borrow::Cow<'a, [LinkLayer]>, OwnResults, u64);
 
 /// A learner's own program, and its files when it was started.
 pub(crate) type Started = Option<(ProgramSource, Program)>;
@@ -83,13 +81,16 @@ pub(crate) fn write_checkpoint(
     let previous = checkpoint_ids(storage)?.filter(|&other| other < id).max();
     remove_checkpoints(storage, |other| Some(other) != previous)?;
     player.log.flush(storage, true)?;
-    let (memories, link_layers) = (player.batch.save()?, player.link_layers.as_slice().into());
-    let checkpoint: Checkpoint =
-        (owner.clone(), id, memories, link_layers, player.results.clone(), player.log.length);
-    storage.write(
-        &checkpoint_name(id),
-        &CHECKPOINT.seal(&(checkpoint, player.program.as_ref().map(|(_, program)| program)))?,
-    )
+    let checkpoint = Checkpoint {
+        owner: Stored::store(owner),
+        id,
+        memories: player.batch.save()?,
+        link_layers: Stored::store(&player.link_layers),
+        results: Stored::store(&player.results),
+        log_length: player.log.length,
+        program: player.program.as_ref().map(|(_, program)| program.clone()),
+    };
+    storage.write(&checkpoint_name(id), &CHECKPOINT.seal(&checkpoint)?)
 }
 
 /// Brings a fresh player to the state that `resume` names.
@@ -108,16 +109,28 @@ pub(crate) fn resume(
     let Some(id) = id else { return Ok(()) };
     let file = storage.describe(&checkpoint_name(id));
     let read = |version, body: &[u8]| match version {
-        1 => Ok((decode::<Checkpoint>(body)?, None::<Program>)),
+        1 => format_1::checkpoint(
+            body,
+            if matches!(player.program, Some((ProgramSource::Command { .. }, _))) {
+                ""
+            } else {
+                &player.profile.learner
+            },
+        ),
         _ => decode(body),
     };
     let checkpoint = storage.open(&checkpoint_name(id), &CHECKPOINT, read)?;
-    let ((writer, written_id, memories, link_layers, results, log_length), program) = checkpoint
-        .ok_or_else(|| {
-            bad_input!(
-                "{file} is missing, and the run resumes from it; restore it, or start a new run"
-            )
-        })?;
+    let Checkpoint {
+        owner: writer,
+        id: written_id,
+        memories,
+        link_layers,
+        results,
+        log_length,
+        program,
+    } = checkpoint.ok_or_else(|| {
+        bad_input!("{file} is missing, and the run resumes from it; restore it, or start a new run")
+    })?;
     if (writer.run, &writer.agent, written_id) != (owner.run, &owner.agent, id) {
         return Err(bad_input!(
             "{file} belongs to another run, agent or round; restore the right one"
@@ -138,6 +151,7 @@ pub(crate) fn resume(
             "the learner or seed has changed since {file} was written; change it back, or start a new run"
         ));
     }
+    let (link_layers, results): (Vec<LinkLayer>, OwnResults) = (link_layers.load(), results.load());
     let setting = &player.setting;
     let (counts, table) = (setting.action_counts(), table_size(&setting.roles).unwrap_or(0));
     let fits = |link_layer: &LinkLayer| link_layer.fits(&counts, setting.me(), table);
@@ -151,8 +165,7 @@ pub(crate) fn resume(
         .batch
         .restore(memories)
         .map_err(|error| bad_input!("cannot resume from {file}: {error:#}"))?;
-    (player.link_layers, player.results, player.log.length) =
-        (link_layers.into_owned(), results, log_length);
+    (player.link_layers, player.results, player.log.length) = (link_layers, results, log_length);
     Ok(())
 }
 
@@ -162,10 +175,10 @@ pub(crate) fn write_results(
     storage: &mut dyn Storage,
 ) -> Result<()> {
     player.log.flush(storage, true)?;
-    let learned = Learned {
-        profile: player.profile.clone(),
+    let learned = LearnedState {
+        profile: Stored::store(&player.profile),
         learner_text: settings.learner_text.clone(),
-        setting: player.setting.clone(),
+        setting: Stored::store(&player.setting),
         memories: player.batch.save()?.into_iter().map(|(memory, _)| memory).collect(),
     };
     storage.write(LEARNED_FILE, &LEARNED.seal(&learned)?)?;
@@ -173,7 +186,6 @@ pub(crate) fn write_results(
 }
 
 /// A learner's memory of each game of a finished run.
-#[derive(Serialize, Deserialize)]
 pub struct Learned {
     pub profile: Profile,
     /// The learner's settings, as JSON.
@@ -192,8 +204,16 @@ impl Learned {
 
     /// From the bytes of the file `name`.
     pub fn open(name: impl std::fmt::Display, bytes: &[u8]) -> Result<Self> {
-        let learned: Self = LEARNED.open(&name, bytes)?;
-        let is_sound = learned.setting.is_sound() && !learned.memories.is_empty();
+        let read = |version, body: &[u8]| {
+            if version == 1 { format_1::learned_state(body) } else { decode(body) }
+        };
+        let LearnedState { profile, learner_text, setting, memories } =
+            LEARNED.open_with(&name, bytes, read)?;
+        let learned =
+            Self { profile: profile.load(), learner_text, setting: setting.load(), memories };
+        let is_sound = learned.setting.is_sound()
+            && !learned.memories.is_empty()
+            && learned.memories.len().is_multiple_of(learned.setting.deciders as usize);
         if is_sound { Ok(learned) } else { Err(bad_input!("{name} is damaged")) }
     }
 
@@ -205,7 +225,8 @@ impl Learned {
                 "that state is of {learner} with {levels} levels; use the same learner"
             ));
         }
-        let same_shape = self.setting.action_counts() == setting.action_counts()
+        let same_shape = self.setting.deciders == setting.deciders
+            && self.setting.action_counts() == setting.action_counts()
             && self.setting.role().actions == setting.role().actions;
         if !same_shape || (*keeps_table && self.setting.me != setting.me) {
             let (name, place) = (&self.setting.role().name, self.setting.me + 1);
@@ -220,8 +241,11 @@ impl Learned {
 
     /// The mean size of a game's memory.
     pub fn bytes_a_game(&self) -> f64 {
-        self.memories.iter().map(|memory| memory.len() as f64).sum::<f64>()
-            / self.memories.len() as f64
+        self.memories.iter().map(|memory| memory.len() as f64).sum::<f64>() / self.games() as f64
+    }
+
+    fn games(&self) -> usize {
+        self.memories.len() / self.setting.deciders as usize
     }
 
     /// Tells this state from any other.
@@ -229,19 +253,19 @@ impl Learned {
         self.memories.iter().fold(0, |print, memory| print.rotate_left(1) ^ fingerprint(memory))
     }
 
-    /// All that was learned in one game.
+    /// All that one game's first decider has learned.
     pub fn table(&self, game: u32, registry: &Registry) -> Result<Vec<TableEntry>> {
-        if game as usize >= self.memories.len() {
+        if game as usize >= self.games() {
             return Err(bad_input!(
                 "there is no game {game}; the games are 0 to {}",
-                self.memories.len() - 1
+                self.games() - 1
             ));
         }
         let setting = Setting { first_game: game, games: 1, ..self.setting.clone() };
         let learner = registry.prepare(&serde_json::from_str(&self.learner_text)?, Path::new(""));
         let learner =
             learner.and_then(|learner| registry::check(&*learner, &setting).map(|()| learner));
-        let streams = vec![Stream::new(0, "", 0)];
+        let streams = vec![Stream::new(0, "", 0); setting.deciders as usize];
         let mut batch = learner
             .map_err(|problem| bad_input!("{problem}"))?
             .batch(&Context::new(&setting), streams.clone())?;
@@ -256,8 +280,11 @@ impl Learned {
         setting: &Setting,
         streams: Vec<Stream>,
     ) -> Result<()> {
-        let memories =
-            self.memories.iter().cycle().skip(setting.first_game as usize % self.memories.len());
+        let memories = self
+            .memories
+            .iter()
+            .cycle()
+            .skip(setting.first_game as usize % self.games() * setting.deciders as usize);
         batch
             .restore(memories.cloned().zip(streams).collect())
             .map_err(|error| bad_input!("cannot start from the learned state: {error:#}"))

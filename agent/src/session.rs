@@ -1,6 +1,7 @@
 //! An agent through a whole run: epochs, checkpoints and lost peers. It has no socket or clock.
 
 use crate::Context;
+use crate::deciders::stream_index;
 use crate::decision_log::DecisionLog;
 use crate::inbox::Violation;
 use crate::player::{Links, Output, Player};
@@ -40,7 +41,7 @@ struct Run {
 #[derive(Default)]
 struct Epoch {
     /// Peers whose links have yet to come up.
-    linking: u64,
+    linking: AgentSet,
     carries_on: bool,
     /// A peer is lost and nothing more happens until the next epoch.
     is_broken: bool,
@@ -95,9 +96,9 @@ impl Agent {
     }
 
     /// The set of peers that hold it up.
-    pub fn waiting_for(&self) -> u64 {
+    pub fn waiting_for(&self) -> AgentSet {
         let run = self.run.as_ref().filter(|run| !run.epoch.is_broken);
-        run.map_or(0, |run| run.epoch.linking | run.player.waiting_for())
+        run.map(|run| run.epoch.linking.union(&run.player.waiting_for())).unwrap_or_default()
     }
 
     pub fn from_coordinator(&mut self, message: ToAgent, out: &mut Vec<Output>) -> Result<()> {
@@ -158,7 +159,7 @@ impl Agent {
 
     pub fn from_peer(&mut self, peer: usize, message: ToPeer, out: &mut Vec<Output>) -> Result<()> {
         let Some(run) = Self::current(&mut self.run, message.epoch) else { return Ok(()) };
-        if !has(run.player.links().all(), peer) {
+        if !run.player.links().includes(peer) {
             return Ok(());
         }
         if let Err(Violation(peer, reason)) = run.player.receive(peer, message) {
@@ -216,7 +217,8 @@ impl Agent {
 
     fn start(&mut self, start: Start, out: &mut Vec<Output>) -> Result<()> {
         let Start { epoch, run: id, setting, peers, resume, peer_deadline_ms } = start;
-        let is_sound = self.is_own(&setting) && peers.len() == setting.roles.len();
+        let is_sound = self.is_own(&setting)
+            && peers.iter().all(|peer| setting.peers.contains(peer.id.into()));
         ensure!(is_sound, "the coordinator sent a malformed start");
         let owner = Owner::new(id, &self.settings);
         let earlier =
@@ -234,16 +236,8 @@ impl Agent {
             }
         };
 
-        let me = player.setting.me();
-        let present = || {
-            peers
-                .iter()
-                .enumerate()
-                .filter(|(agent, _)| *agent != me)
-                .flat_map(|(i, p)| Some((i, p.as_ref()?)))
-        };
         let those = |test: &dyn Fn(&Peer) -> bool| {
-            set_of(present().filter(|(_, p)| test(p)).map(|(i, _)| i))
+            peers.iter().filter(|peer| test(peer)).map(|peer| usize::from(peer.id)).collect()
         };
         let profile = &player.profile;
         let links = Links {
@@ -252,20 +246,17 @@ impl Agent {
             sources: those(&|_| profile.listens),
             partners: those(&|peer| profile.dialect.is_some() && peer.dialect == profile.dialect),
         };
+        let linking = links.all();
         player.enter_epoch(links);
-        let linked = present().filter(|(agent, _)| has(links.all(), *agent));
+        let linked = peers.into_iter().filter(|peer| linking.contains(peer.id.into()));
         out.push(Output::Relink {
             epoch,
-            peers: linked.map(|(i, p)| (i, p.address.clone())).collect(),
+            peers: linked.map(|peer| (peer.id.into(), peer.address)).collect(),
         });
-        if links.all() == 0 {
+        if linking.is_empty() {
             out.push(Output::ToCoordinator(ToCoordinator::Ready { epoch }));
         }
-        let epoch = Epoch {
-            linking: links.all(),
-            carries_on: peer_deadline_ms.is_some(),
-            ..Epoch::default()
-        };
+        let epoch = Epoch { linking, carries_on: peer_deadline_ms.is_some(), ..Epoch::default() };
         self.run = Some(Run { owner, storage, player, epoch });
         self.has_results = false;
         Ok(())
@@ -276,8 +267,10 @@ impl Agent {
         registry::check(&**learner, &setting)
             .map_err(|problem| bad_input!("{}", problem.under("learner")))?;
         let games = setting.first_game..setting.first_game + setting.games;
-        let streams: Vec<_> =
-            games.map(|game| Stream::new(*seed, "learner", game.into())).collect();
+        let streams: Vec<_> = games
+            .flat_map(|game| (0..setting.deciders).map(move |decider| stream_index(game, decider)))
+            .map(|index| Stream::new(*seed, "learner", index))
+            .collect();
         let mut batch = learner
             .batch(&Context { setting: &setting, frozen: *frozen, trace }, streams.clone())?;
         if let Some(learned) = start_from {
@@ -293,9 +286,9 @@ impl Agent {
 
 impl Run {
     fn stop_linking(&mut self, peer: usize, out: &mut Vec<Output>) {
-        if has(self.epoch.linking, peer) {
-            self.epoch.linking &= !(1 << peer);
-            if self.epoch.linking == 0 && !self.epoch.is_broken {
+        if self.epoch.linking.contains(peer) {
+            self.epoch.linking.set(peer, false);
+            if self.epoch.linking.is_empty() && !self.epoch.is_broken {
                 out.push(Output::ToCoordinator(ToCoordinator::Ready {
                     epoch: self.player.links().epoch,
                 }));
@@ -305,13 +298,13 @@ impl Run {
 
     fn lose(&mut self, peer: usize, reason: &str, out: &mut Vec<Output>) {
         let links = self.player.links();
-        if self.epoch.is_broken || !has(links.all(), peer) {
+        if self.epoch.is_broken || !links.includes(peer) {
             return;
         }
         out.push(Output::Drop(peer, reason.into()));
         out.push(Output::ToCoordinator(ToCoordinator::PeerLost {
             epoch: links.epoch,
-            peer: peer as u8,
+            peer: peer as AgentId,
         }));
         self.player.unlink(peer);
         self.epoch.is_broken = !self.epoch.carries_on;

@@ -1,13 +1,14 @@
 //! The commands and their flags.
 
 use crate::commands::{
-    agent, coordinator, deploy, explain, fault, init, inspect, learners, payoffs, run, solve, sweep,
+    agent, check_game, coordinator, deploy, explain, fault, init, inspect, learners, payoffs, run,
+    solve, sweep,
 };
 use crate::terminal::say;
 use anyhow::Result;
 use clap::CommandFactory;
 use clap::{Parser, Subcommand, ValueEnum};
-use sinkward_agent::Registry;
+use sinkward_setup::Registry;
 use std::path::PathBuf;
 
 /// A testbed for decentralized learning in overlapping wireless sensor networks.
@@ -76,6 +77,8 @@ pub enum Command {
     Learners(learners::Learners),
     /// Run the test that every learner must pass on one of yours
     CheckLearner(learners::CheckLearner),
+    /// Run the test that every game must pass on a scenario of one of yours
+    CheckGame(check_game::CheckGame),
     /// Show what an agent saw, believed and chose in a round, or export what it learned
     Explain(explain::Explain),
     /// Add, list and heal faults in a live run
@@ -103,21 +106,22 @@ pub fn run(command: Command, registry: &Registry) -> Result<()> {
         Command::Init(init) => init.run(),
         Command::Run(run) => run.run(registry),
         Command::Resume(resume) => resume.run(registry),
-        Command::Replay { dir } => run::replay(&dir),
+        Command::Replay { dir } => run::replay(&dir, registry),
         Command::Sweep(sweep) => sweep.run(registry),
         Command::Merge { dir, more } => sweep::merge(&dir, &more),
         Command::Reproduce(reproduce) => reproduce.run(registry),
         Command::Report { dir } => sweep::write_report(&dir),
-        Command::Inspect(inspect) => inspect.run(),
-        Command::Payoffs(payoffs) => payoffs.run(),
+        Command::Inspect(inspect) => inspect.run(registry),
+        Command::Payoffs(payoffs) => payoffs.run(registry),
         Command::Solve(solve) => solve.run(),
         Command::Learners(learners) => learners.run(registry),
         Command::CheckLearner(check) => check.run(registry),
+        Command::CheckGame(check) => check.run(registry),
         Command::Explain(explain) => explain.run(registry),
         Command::Fault(fault) => fault.run(),
         Command::Status(status) => status.run(),
         Command::Deploy(deploy) => deploy.run(registry),
-        Command::Coordinator(coordinator) => coordinator.run(),
+        Command::Coordinator(coordinator) => coordinator.run(registry),
         Command::Agent(agent) => agent.run(registry),
         Command::Doctor(doctor) => doctor.run(registry),
         Command::Completions { shell } => {

@@ -1,8 +1,8 @@
 //! What was understood from a scenario's files, without playing.
 
 use crate::Plan;
+use crate::input::FileReading;
 use crate::medium::{Harvest, Movement, Network, Point, Site};
-use crate::scenario::FileReading;
 use anyhow::Result;
 use serde::Serialize;
 use std::path::PathBuf;

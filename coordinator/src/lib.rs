@@ -5,14 +5,17 @@
 //! learner's settings are a value that it never looks into.
 
 pub mod fault;
+pub mod games;
 pub mod input;
 pub mod inspection;
+mod keys;
 pub mod medium;
-pub mod repeated;
+
 pub mod run;
 pub mod scenario;
 pub mod world;
 
+pub use games::GameRegistry;
 pub use run::Coordinator;
 pub use scenario::{Plan, Scenario};
 pub use world::World;

@@ -6,10 +6,10 @@ use crate::credentials::*;
 use crate::operator::{ask, connect};
 use crate::party::*;
 use anyhow::{Result, anyhow, bail, ensure};
-use sinkward_agent::Registry;
 use sinkward_coordinator::Plan;
 use sinkward_coordinator::run::{MemberInfo, folder::SCENARIO};
 use sinkward_protocol::{Command, Party, VERSION};
+use sinkward_setup::Registry;
 use sinkward_transport::Credentials;
 use sinkward_transport::net::{Greeting, Listen, Net, Purpose};
 use std::net::ToSocketAddrs;
@@ -35,7 +35,7 @@ pub fn examine(
             (AddressFile::read(&folder.join(OPERATOR_FILE))?.coordinator, Listen::Port(0))
         }
         Party::Coordinator => {
-            Plan::read(&folder.join(SCENARIO))?;
+            Plan::read(&folder.join(SCENARIO), &registry.games)?;
             let file = AddressFile::read(&folder.join(COORDINATOR_FILE))?;
             (file.coordinator.clone(), file.listen()?)
         }

@@ -3,12 +3,13 @@
 use crate::address::{AddressFile, connection};
 use crate::credentials::read_credentials;
 use anyhow::Result;
-use sinkward_agent::{Agent, AgentSettings, Registry};
+use sinkward_agent::{Agent, AgentSettings};
 use sinkward_coordinator::run::{self, Controls, folder};
 use sinkward_coordinator::{Coordinator, Plan};
 use sinkward_protocol::Party;
 use sinkward_settings::bad_input;
 use sinkward_settings::document::Document;
+use sinkward_setup::Registry;
 use sinkward_setup::{AgentFile, coordinator_for};
 use sinkward_storage::Disk;
 use sinkward_storage::files;
@@ -93,10 +94,13 @@ pub fn run_coordinator(
     out: &Path,
     listen: Option<Listen>,
     controls: Controls,
+    registry: &Registry,
 ) -> Result<Coordinator> {
     let file = AddressFile::read(&expect(home, COORDINATOR_FILE, "coordinator")?)?;
-    let (credentials, plan) =
-        (read_credentials(home)?, Arc::new(Plan::read(&home.join(folder::SCENARIO))?));
+    let (credentials, plan) = (
+        read_credentials(home)?,
+        Arc::new(Plan::read(&home.join(folder::SCENARIO), &registry.games)?),
+    );
     let span = run::span(None);
     let _entered = span.enter();
     let net =
@@ -105,7 +109,7 @@ pub fn run_coordinator(
         if files::is_vacant(out) {
             return folder::create(&plan, out);
         }
-        let (earlier, archive) = folder::reopen(out)?;
+        let (earlier, archive) = folder::reopen(out, &registry.games)?;
         if !folder::is_same_run(&plan, &earlier)? {
             return Err(bad_input!(
                 "{} holds a run of another scenario, and a run never overwrites; choose another --out",

@@ -1,7 +1,8 @@
 //! Frames as every kind of message, and then as what the agents and coordinator of a live run get.
 #![no_main]
 
-use sinkward_agent::{Agent, Registry};
+use sinkward_agent::{Agent, };
+use sinkward_setup::Registry;
 use sinkward_coordinator::run::{Member, Output};
 use sinkward_coordinator::{Coordinator, World};
 use sinkward_protocol::{Command, ToAgent, ToCoordinator, frame};

@@ -1,7 +1,7 @@
 //! Scenario files, and a few rounds of those that are small and name no other file or command.
 #![no_main]
 
-use sinkward_agent::Registry;
+use sinkward_setup::Registry;
 use sinkward_setup::RunSetup;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

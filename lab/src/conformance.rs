@@ -2,10 +2,10 @@
 
 use crate::local::{LocalAgents, play};
 use anyhow::{Context, Result, ensure};
-use sinkward_agent::Registry;
 use sinkward_coordinator::run::{Archive, Summary};
 use sinkward_coordinator::{Coordinator, World};
 use sinkward_settings::document::Document;
+use sinkward_setup::Registry;
 use sinkward_setup::RunSetup;
 use sinkward_storage::Memory;
 use std::path::Path;
@@ -128,6 +128,7 @@ impl Candidate<'_> {
         let mut matches = 0;
         for (name, other) in self
             .registry
+            .learners
             .entries()
             .iter()
             .filter_map(|entry| Some((entry.about.name, example_of(entry.about.name)?)))
@@ -147,7 +148,7 @@ impl Candidate<'_> {
 }
 
 /// Plays with every agent replaced by a new one now and then. Returns the digest, and how often.
-fn play_with_restarts(setup: &RunSetup) -> Result<(String, u32)> {
+pub(crate) fn play_with_restarts(setup: &RunSetup) -> Result<(String, u32)> {
     let (plan, disks): (_, Vec<_>) =
         (&setup.plan, setup.agents.iter().map(|_| Memory::default()).collect());
     let archive =

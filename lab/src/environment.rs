@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use serde_bytes::ByteBuf;
 use sinkward_agent::batch::BatchedLearner;
 use sinkward_agent::registry::LearnerFactory;
-use sinkward_agent::{Clock, Context, Decision, Observation, Registry};
+use sinkward_agent::{Clock, Context, Decision, Observation};
 use sinkward_coordinator::run::Output;
 use sinkward_coordinator::{Coordinator, World};
 use sinkward_numbers::Stream;
@@ -16,6 +16,7 @@ use sinkward_protocol::{MAX_GAMES, Outcome, Phase, Profile, Role, ToAgent};
 use sinkward_settings::document::Document;
 use sinkward_settings::problem::find;
 use sinkward_settings::{Problem, bad_input};
+use sinkward_setup::Registry;
 use sinkward_setup::RunSetup;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -88,7 +89,7 @@ impl BatchedLearner for ExternalLearner {
         self.exchange().action.is_some()
     }
 
-    fn act(&mut self, _: usize, _: &Clock) -> Decision {
+    fn act(&mut self, _: usize, _: &Clock, _: Option<sinkward_protocol::ActionSet>) -> Decision {
         Decision { action: self.exchange().action.unwrap_or_default(), ..Decision::default() }
     }
 

@@ -2,6 +2,7 @@
 
 pub mod conformance;
 pub mod environment;
+pub mod game_check;
 mod generated;
 pub mod local;
 pub mod report;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use sinkward_agent::{Agent, AgentSettings, Output as FromAgent};
 use sinkward_coordinator::run::{Controls, Member, Output, RunSupervisor};
 use sinkward_coordinator::{Coordinator, World};
-use sinkward_protocol::{Party, ToAgent, ToCoordinator, ToPeer, members};
+use sinkward_protocol::{Party, ToAgent, ToCoordinator, ToPeer};
 use sinkward_setup::RunSetup;
 use sinkward_setup::{agent_folder, take_when_free};
 use sinkward_storage::{Discard, Storage};
@@ -120,8 +120,9 @@ impl LocalAgents {
             match output {
                 FromAgent::ToCoordinator(message) => self.answers.push((from, message)),
                 FromAgent::ToPeers(peers, message) => {
-                    let copies = std::iter::repeat_n(message, peers.count_ones() as usize);
-                    members(peers)
+                    let copies = std::iter::repeat_n(message, peers.len());
+                    peers
+                        .iter()
                         .zip(copies)
                         .for_each(|(to, message)| self.in_flight.push_back((from, to, message)));
                 }

@@ -69,6 +69,13 @@ pub struct Curve<P> {
     points: Vec<P>,
 }
 
+impl<P> Curve<P> {
+    /// The same curve with each point changed.
+    pub fn map<Q>(self, change: impl FnMut(P) -> Q) -> Curve<Q> {
+        Curve { training: self.training, points: self.points.into_iter().map(change).collect() }
+    }
+}
+
 impl<P: Clone> Curve<P> {
     const MAX_TRAINING_POINTS: u32 = 1000;
 

@@ -6,11 +6,13 @@
 pub mod frame;
 pub mod messages;
 mod party;
+mod sets;
 pub mod setting;
 mod turns;
 
 pub use messages::*;
 pub use party::Party;
+pub use sets::{ActionSet, AgentId, AgentSet};
 pub use setting::*;
 
 /// Raised whenever a message changes. Parties of different versions refuse each other.
@@ -22,8 +24,12 @@ pub const IDLE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(4);
 /// for others, so the time counts towards no deadline.
 pub const STALL: std::time::Duration = std::time::Duration::from_secs(1);
 
-/// Agents in one run. A set of agents fits the bits of a `u64`.
-pub const MAX_AGENTS: usize = 64;
+/// Agents in one run.
+pub const MAX_AGENTS: usize = 1024;
+/// One agent's deciders in all the games of a run together.
+pub const MAX_DECIDERS: u64 = 1 << 22;
+/// Numbers in one decider's observation.
+pub const MAX_FEATURES: usize = 4096;
 /// Agents in a run where a learner keeps or needs a table over joint actions.
 pub const MAX_TABLE_AGENTS: usize = 4;
 /// Entries in a table over joint actions.
@@ -42,23 +48,3 @@ pub const MAX_EXCHANGES: u32 = 100_000;
 pub const MAX_DELAY: u16 = 1000;
 /// The largest size of a reward, so that sums over any run stay finite.
 pub const MAX_REWARD: f64 = 1e100;
-
-/// The agents whose bits are set in `set`, in order.
-pub fn members(mut set: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let first = (set != 0).then(|| set.trailing_zeros() as usize)?;
-        set &= set - 1;
-        Some(first)
-    })
-}
-
-/// The set of the given agents.
-pub fn set_of(agents: impl IntoIterator<Item = usize>) -> u64 {
-    agents.into_iter().fold(0, |set, agent| set | 1 << agent)
-}
-
-/// Whether `agent` is in `set`.
-#[inline]
-pub fn has(set: u64, agent: usize) -> bool {
-    set >> agent & 1 == 1
-}

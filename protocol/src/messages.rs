@@ -3,7 +3,7 @@
 //! An *epoch* is one attempt at playing: each recovery begins a new one, and a message from
 //! another epoch is ignored. A *step* advances every live game by one round.
 
-use crate::{Profile, Setting};
+use crate::{ActionSet, AgentId, AgentSet, Profile, Setting};
 use serde::{Deserialize, Serialize};
 
 /// From the coordinator to an agent.
@@ -45,12 +45,12 @@ pub enum ToCoordinator {
     },
     PeerLost {
         epoch: u32,
-        peer: u8,
+        peer: AgentId,
     },
     /// The set of peers that this agent has been waiting for, so that the right one is blamed.
     WaitingFor {
         epoch: u32,
-        peers: u64,
+        peers: AgentSet,
     },
 }
 
@@ -77,8 +77,8 @@ pub struct Start {
     /// Tells this run from every other. It is random, not derived from the seed.
     pub run: u64,
     pub setting: Setting,
-    /// One for each role, this agent's too; none for an agent that the run carries on without.
-    pub peers: Vec<Option<Peer>>,
+    /// This agent's peers, but for those that the run carries on without.
+    pub peers: Vec<Peer>,
     pub resume: Resume,
     /// Under `carry-on`, how long to wait for a peer before playing without it.
     pub peer_deadline_ms: Option<u32>,
@@ -87,6 +87,7 @@ pub struct Start {
 /// What an agent needs to know of another.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Peer {
+    pub id: AgentId,
     pub address: String,
     pub listens: bool,
     pub dialect: Option<String>,
@@ -118,6 +119,20 @@ pub struct Round {
     pub briefings: Vec<Briefing>,
     /// For a learner that needs its sensors: their charge in joules, turn after turn.
     pub charges: Vec<f64>,
+    /// None for a single decider that has no observations or masks.
+    pub deciders: Option<Box<DeciderInputs>>,
+}
+
+/// What an agent's deciders are told in one step, by turn and then decider. A list that does not
+/// apply is empty. An agent that is away gets zeros, and every action as legal.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct DeciderInputs {
+    /// For a learner that observes: the value of each of the setting's `features`.
+    pub features: Vec<f32>,
+    /// In a game with masks.
+    pub legal: Vec<ActionSet>,
+    /// For an agent with several deciders: each one's last action and reward.
+    pub outcomes: Vec<(u8, f64)>,
 }
 
 /// Where one game stands, and how its last round went for this agent.
@@ -166,7 +181,7 @@ impl Status {
 /// One agent's own result of a round.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
-    /// What its domain played.
+    /// What its domain played. With several deciders, that is their most common action.
     pub action: u8,
     pub reward: f64,
     /// Packets that reached the sink, of those made. Both are 0 in games without packets.
@@ -178,7 +193,7 @@ pub struct Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     pub turn: u32,
-    pub from: u8,
+    pub from: AgentId,
     /// Rounds late, or none if it is lost.
     pub delay: Option<u16>,
 }
@@ -198,7 +213,7 @@ pub struct Briefing {
 pub struct Reply {
     pub epoch: u32,
     pub step: u64,
-    /// One for each turn.
+    /// By turn and then decider.
     #[serde(with = "serde_bytes")]
     pub actions: Vec<u8>,
     /// The turns in which something went amiss, ascending.
@@ -215,10 +230,10 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    /// Counts one message to each of the set `receivers`.
+    /// Counts one message to each of this many receivers.
     #[inline]
-    pub fn count(&mut self, receivers: u64, bytes: usize) {
-        let copies = u64::from(receivers.count_ones());
+    pub fn count(&mut self, receivers: usize, bytes: usize) {
+        let copies = receivers as u64;
         self.messages = self.messages.saturating_add(copies);
         self.bytes = self.bytes.saturating_add(copies * bytes as u64);
     }
@@ -227,8 +242,8 @@ impl Traffic {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RoundDiagnostics {
     pub turn: u32,
-    /// The set of peers whose announcement of this round will never come.
-    pub lost: u64,
+    /// Peers' announcements of this round that will never come.
+    pub lost: u32,
     /// Announcements of earlier rounds that came now.
     pub late: u32,
     /// Updates given up for want of an announcement.

@@ -1,6 +1,9 @@
 //! What parties tell each other once, before play.
 
-use crate::{MAX_ACTIONS, MAX_AGENTS, MAX_GAMES, MAX_JOINT_ACTIONS, MAX_TABLE_AGENTS};
+use crate::{
+    AgentId, AgentSet, MAX_ACTIONS, MAX_AGENTS, MAX_DECIDERS, MAX_FEATURES, MAX_GAMES,
+    MAX_JOINT_ACTIONS, MAX_TABLE_AGENTS,
+};
 use serde::{Deserialize, Serialize};
 
 /// An agent's public part in the game.
@@ -12,18 +15,43 @@ pub struct Role {
     pub cooperate: u8,
     /// The action of going it alone, such as `DD`.
     pub defect: u8,
-    /// The set of actions that count as helping the others, such as `DF` and `AF`.
+    /// The set of actions that count as helping the others, such as `DF` and `AF`. Bit `n` is action `n`.
+    /// It is 0 in a game without cooperation, where `cooperate` and `defect` mean nothing.
     pub helpful: u64,
+}
+
+/// One number of a decider's observation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Feature {
+    pub name: String,
+    /// The least and the most that it can be.
+    pub low: f32,
+    pub high: f32,
+}
+
+impl Feature {
+    /// A number that stays within `range`.
+    pub fn new(name: &str, range: std::ops::RangeInclusive<f32>) -> Self {
+        Self { name: name.into(), low: *range.start(), high: *range.end() }
+    }
 }
 
 /// The rules as one agent may know them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
-    /// `forwarding`, `power-control`, `wban` or `matrix`.
+    /// The game's name, such as `forwarding`.
     pub game: String,
     pub roles: Vec<Role>,
     /// This agent's index in `roles`.
-    pub me: u8,
+    pub me: AgentId,
+    /// The agents with which this one has a direct link.
+    pub peers: AgentSet,
+    /// How many deciders this agent has in each game. Each observes, acts and is rewarded.
+    pub deciders: u32,
+    /// What each decider can observe.
+    pub features: Vec<Feature>,
+    /// Whether some actions are at times illegal.
+    pub has_masks: bool,
     /// This agent's discount, if the scenario gives it one.
     pub discount: Option<f64>,
     /// The games played side by side are `first_game..first_game + games`.
@@ -59,6 +87,10 @@ impl Setting {
             && self.me() < self.roles.len()
             && self.roles.iter().all(role_is_sound)
             && self.games <= MAX_GAMES
+            && self.peers.iter().all(|peer| peer < self.roles.len() && peer != self.me())
+            && self.deciders > 0
+            && u64::from(self.games.max(1)) * u64::from(self.deciders) <= MAX_DECIDERS
+            && self.features.len() <= MAX_FEATURES
             && self.first_game <= MAX_GAMES
             && self.episodes > 0
             && self.discount.is_none_or(|discount| discount > 0.0 && discount < 1.0)
@@ -80,6 +112,8 @@ pub struct Profile {
     pub needs_payoffs: bool,
     /// It needs its own sensors' charge, and their drain under each joint action.
     pub needs_sensors: bool,
+    /// It needs the values of the game's features.
+    pub observes: bool,
     /// The number of levels that its battery is told in.
     pub levels: u16,
     /// The discount that it judges payoffs by, if it has one of its own.
@@ -95,6 +129,7 @@ impl Default for Profile {
             keeps_table: false,
             needs_payoffs: false,
             needs_sensors: false,
+            observes: false,
             levels: 10,
             discount: None,
         }

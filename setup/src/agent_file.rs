@@ -1,9 +1,10 @@
 //! One agent's settings, as its folder's agent.toml holds them and as `run` hands them to a child.
 
+use crate::Registry;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use sinkward_agent::AgentSettings;
 use sinkward_agent::saved::Learned;
-use sinkward_agent::{AgentSettings, Registry};
 use sinkward_coordinator::Plan;
 use sinkward_numbers::Stream;
 use sinkward_settings::Problem;
@@ -65,6 +66,7 @@ impl AgentFile {
         Ok(AgentSettings {
             name: self.name.clone(),
             learner: registry
+                .learners
                 .prepare(&self.learner, folder)
                 .map_err(|problem| problem.under("learner"))?,
             learner_text: canonical(&self.learner),

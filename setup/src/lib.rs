@@ -4,9 +4,11 @@
 mod agent_file;
 mod commands;
 mod folders;
+mod registry;
 mod run_setup;
 
 pub use agent_file::AgentFile;
 pub use commands::{command_of, follow_move};
 pub use folders::{agent_folder, home, take_when_free};
+pub use registry::Registry;
 pub use run_setup::{REMOTE_LEARNER, RunSetup, coordinator_for};

@@ -1,9 +1,10 @@
 //! A scenario with its learners checked: the one place where both sides meet before a run.
 
+use crate::Registry;
 use crate::agent_file::AgentFile;
 use crate::commands::pin_commands;
 use anyhow::Result;
-use sinkward_agent::{AgentSettings, Context, Registry, registry};
+use sinkward_agent::{AgentSettings, Context, registry};
 use sinkward_coordinator::Plan;
 use sinkward_coordinator::run::Archive;
 use sinkward_coordinator::scenario::check_memory;
@@ -73,7 +74,8 @@ impl RunSetup {
 
     /// For playing at most `batch` of its games at a time.
     pub fn in_batches(document: &Document, registry: &Registry, batch: u32) -> Result<Self> {
-        Self::of(Plan::new(document)?, registry, batch).map_err(|problem| document.locate(&problem))
+        Self::of(Plan::new(document, &registry.games)?, registry, batch)
+            .map_err(|problem| document.locate(&problem))
     }
 
     pub fn of(mut plan: Plan, registry: &Registry, batch: u32) -> Result<Self, Problem> {

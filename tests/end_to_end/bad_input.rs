@@ -32,12 +32,12 @@ fn each_mistake_in_a_scenario_is_located_and_leaves_no_folder() {
 #[test]
 fn limits_and_missing_files_are_named() {
     let sandbox = Sandbox::with(AGENTS);
-    sandbox.write("crowd.toml", "[[agent]]\n".repeat(65));
+    sandbox.write("crowd.toml", "[[agent]]\n".repeat(1025));
     sandbox.write("tables.toml", "[[agent]]\nlearner = 'pareto-q'\n".repeat(5));
     sandbox.write("motes.txt", "1 0 0\n2 5 zero\n3 4 4\n");
     let cases = [
         ("run absent.toml", "absent.toml"),
-        ("run crowd.toml", "64"),
+        ("run crowd.toml", "1024"),
         ("run tables.toml", "4 agents"),
         ("run scenario.toml --set games=100001", "100000"),
         ("run scenario.toml --set games=100000 --set 'agent.*.sensors=500'", "GiB"),

@@ -10,6 +10,7 @@ mod changed_learner;
 mod commands;
 mod containers;
 mod deployment;
+mod games;
 mod harness;
 mod hostile;
 mod live;

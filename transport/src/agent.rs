@@ -243,9 +243,9 @@ impl Driver<'_> {
                 cause.map_or("no answer", |(_, cause)| cause),
             );
         }
-        if self.peer_deadline.is_some_and(|deadline| waited > deadline) && peers != 0 {
+        if self.peer_deadline.is_some_and(|deadline| waited > deadline) && !peers.is_empty() {
             self.wait.has_moved = true;
-            return members(peers).try_for_each(|peer| {
+            return peers.iter().try_for_each(|peer| {
                 self.agent.peer_lost(peer, "it missed the round's deadline", &mut self.out)
             });
         }
@@ -256,9 +256,9 @@ impl Driver<'_> {
                 (None, _) => {
                     info!("waiting for the coordinator at {}", self.connection.coordinator)
                 }
-                (Some(_), Some(epoch)) if peers != 0 => {
+                (Some(_), Some(epoch)) if !peers.is_empty() => {
                     let names: Vec<_> =
-                        members(peers).map(|peer| self.party(peer).to_string()).collect();
+                        peers.iter().map(|peer| self.party(peer).to_string()).collect();
                     info!("waiting for {}", names.join(", "));
                     self.out
                         .push(Output::ToCoordinator(ToCoordinator::WaitingFor { epoch, peers }));
@@ -291,7 +291,7 @@ impl Driver<'_> {
                 }
                 Output::ToPeers(peers, message) => {
                     let frame = frame::encode(&message)?;
-                    for link in members(peers).filter_map(|peer| self.peers.get(&peer)?.first()) {
+                    for link in peers.iter().filter_map(|peer| self.peers.get(&peer)?.first()) {
                         self.net.send_frame(*link, frame.clone());
                     }
                 }

@@ -12,19 +12,27 @@ use tracing::info;
 const FAREWELL: Duration = Duration::from_secs(10);
 /// Links of operators and probes at once. The oldest makes way.
 const MAX_VISITORS: usize = 32;
-/// The most that one game adds to an agent's reply.
+/// The most that one game adds to an agent's reply, beside a byte per decider.
 const REPLY_BYTES_A_GAME: usize = 48;
 const MAX_ADDRESS_BYTES: usize = 300;
 
 /// Plays a run to its end on `net`, which must be the coordinator's.
 pub fn serve(coordinator: Coordinator, net: Net, controls: Controls) -> Result<Coordinator> {
     let agents = coordinator.world.plan().roles.len();
-    net.allow_from_agents(coordinator.world.games().len() * REPLY_BYTES_A_GAME);
+    net.allow_from_agents(
+        coordinator.world.games().len()
+            * (REPLY_BYTES_A_GAME + coordinator.world.plan().owners.len()),
+    );
     // Agents of a run that was already complete have usually left.
     let farewell = if coordinator.is_done() { FAREWELL / 5 } else { FAREWELL };
     let supervisor = RunSupervisor::new(coordinator, controls, &Instant::now)?;
-    let mut driver =
-        Driver { supervisor, net, links: vec![None; agents], visitors: Vec::new(), dismissed: 0 };
+    let mut driver = Driver {
+        supervisor,
+        net,
+        links: vec![None; agents],
+        visitors: Vec::new(),
+        dismissed: AgentSet::default(),
+    };
     let result = driver.run(farewell);
     driver.net.shut(if result.is_ok() {
         "the run is over"
@@ -48,7 +56,7 @@ struct Driver<'a> {
     /// Other links, and whether each is the operator's.
     visitors: Vec<(LinkId, bool)>,
     /// The set of agents that have left since being told that the run is over.
-    dismissed: u64,
+    dismissed: AgentSet,
 }
 
 impl Driver<'_> {
@@ -73,7 +81,7 @@ impl Driver<'_> {
             if self.supervisor.coordinator.is_done() {
                 let is_late =
                     Instant::now() > *leave_at.get_or_insert_with(|| Instant::now() + farewell);
-                if is_late || self.dismissed == set_of(0..self.links.len()) {
+                if is_late || self.dismissed.len() == self.links.len() {
                     return Ok(());
                 }
             }
@@ -125,7 +133,7 @@ impl Driver<'_> {
         let Some(agent) = self.agent_on(link) else { return Ok(()) };
         let RunSupervisor { coordinator, out, .. } = &mut self.supervisor;
         self.links[agent] = None;
-        self.dismissed |= u64::from(coordinator.is_done()) << agent;
+        self.dismissed.set(agent, coordinator.is_done());
         tracing::Span::current().record("round", coordinator.world.step());
         coordinator.lose(agent, reason, out)
     }

@@ -22,7 +22,7 @@ pub(super) struct BatchedExec {
     profile: Profile,
     setting: Setting,
     frozen: bool,
-    trace: Vec<u32>,
+    trace: Vec<u64>,
     seeds: Vec<u32>,
     streams: Vec<Stream>,
     /// Started when it is first needed, so that looking at saved state runs no command.
@@ -34,7 +34,7 @@ pub(super) struct BatchedExec {
     exchanges: u32,
     /// By game: its latest decision, and what it has to say.
     answers: Vec<(Decision, Option<String>)>,
-    beliefs: BTreeMap<u32, Value>,
+    beliefs: BTreeMap<u64, Value>,
 }
 
 impl BatchedExec {
@@ -44,7 +44,11 @@ impl BatchedExec {
             exec,
             setting: context.setting.clone(),
             frozen: context.frozen,
-            trace: context.trace.to_vec(),
+            trace: context
+                .trace
+                .iter()
+                .map(|&game| u64::from(game) * u64::from(context.setting.deciders))
+                .collect(),
             seeds: streams.iter_mut().map(|stream| stream.bits() as u32).collect(),
             answers: vec![Default::default(); streams.len()],
             streams,
@@ -57,11 +61,12 @@ impl BatchedExec {
         }
     }
 
-    fn id(&self, game: usize) -> u32 {
-        self.setting.first_game + game as u32
+    /// What the child calls the decider at this place. With one decider, that is its game's number.
+    fn id(&self, game: usize) -> u64 {
+        u64::from(self.setting.first_game) * u64::from(self.setting.deciders) + game as u64
     }
 
-    fn ids(&self) -> Vec<u32> {
+    fn ids(&self) -> Vec<u64> {
         (0..self.streams.len()).map(|game| self.id(game)).collect()
     }
 
@@ -89,7 +94,7 @@ impl BatchedExec {
         Ok(self.child.insert(child))
     }
 
-    fn choose(&mut self, games: &[u32], question: &Question) -> Result<()> {
+    fn choose(&mut self, games: &[u64], question: &Question) -> Result<()> {
         let actions = self.setting.role().actions.len();
         let child = self.child()?;
         let Choices { action, reason, note, say, skipped, beliefs } = child.ask(question)?;
@@ -114,8 +119,8 @@ impl BatchedExec {
                 skipped: skipped.next().unwrap_or(0),
                 ..Decision::new(action, reason.next().unwrap_or_default())
             };
-            self.answers[(game - self.setting.first_game) as usize] =
-                (decision, say.next().flatten());
+            let place = (game - self.id(0)) as usize;
+            self.answers[place] = (decision, say.next().flatten());
         }
         self.beliefs.extend(beliefs.into_iter().filter(|(game, _)| self.trace.contains(game)));
         Ok(())
@@ -148,7 +153,7 @@ impl BatchedLearner for BatchedExec {
     fn observe(&mut self, game: usize, seen: &Observation) {
         // 24 bits, which print short and stay below 1.
         let draw = (self.streams[game].bits() >> 40) as f32 / (1 << 24) as f32;
-        self.round.add(self.id(game), seen, &self.profile, draw);
+        self.round.add(self.id(game), seen, &self.profile, self.setting.has_masks, draw);
     }
 
     fn hear(&mut self, game: usize, remarks: &[&[u8]]) {
@@ -178,7 +183,7 @@ impl BatchedLearner for BatchedExec {
         remark.extend(self.answers[game].1.take().unwrap_or_default().bytes());
     }
 
-    fn act(&mut self, game: usize, _: &Clock) -> Decision {
+    fn act(&mut self, game: usize, _: &Clock, _: Option<sinkward_protocol::ActionSet>) -> Decision {
         std::mem::take(&mut self.answers[game]).0
     }
 

@@ -1,9 +1,9 @@
-//! The lines that a child reads and writes. Each list of a round has one entry for each game.
+//! The lines that a child reads and writes. Each list of a round has one entry for each decider.
 
 use crate::{Observation, Reason};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sinkward_protocol::{Phase, Profile, Setting, members};
+use sinkward_protocol::{Phase, Profile, Setting};
 use std::collections::BTreeMap;
 
 #[derive(Serialize)]
@@ -14,17 +14,17 @@ pub(super) enum Question<'a> {
         params: &'a toml::Table,
         setting: &'a Setting,
         frozen: bool,
-        trace: &'a [u32],
-        game: Vec<u32>,
+        trace: &'a [u64],
+        game: Vec<u64>,
         seed: &'a [u32],
     },
     Round(&'a RoundLine),
     Remarks(&'a RemarksLine),
     Save {
-        game: Vec<u32>,
+        game: Vec<u64>,
     },
     Restore {
-        game: Vec<u32>,
+        game: Vec<u64>,
         state: &'a [Value],
     },
 }
@@ -33,10 +33,10 @@ pub(super) enum Question<'a> {
 pub(super) struct RoundLine {
     step: u64,
     /// Games that have lost their memory, each with a new seed.
-    pub forget: Vec<(u32, u32)>,
+    pub forget: Vec<(u64, u32)>,
     /// Games that have ended. Their answers are not played.
-    over: Vec<u32>,
-    pub game: Vec<u32>,
+    over: Vec<u64>,
+    pub game: Vec<u64>,
     episode: Vec<u32>,
     round: Vec<u32>,
     training: Vec<bool>,
@@ -55,6 +55,10 @@ pub(super) struct RoundLine {
     drains: Vec<Option<Vec<f64>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     charges: Vec<Option<Vec<f64>>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    features: Vec<Option<Vec<f32>>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    legal: Vec<Vec<usize>>,
 }
 
 #[derive(Serialize)]
@@ -67,7 +71,14 @@ struct HeardEntry {
 }
 
 impl RoundLine {
-    pub fn add(&mut self, game: u32, seen: &Observation, profile: &Profile, draw: f32) {
+    pub fn add(
+        &mut self,
+        game: u64,
+        seen: &Observation,
+        profile: &Profile,
+        has_masks: bool,
+        draw: f32,
+    ) {
         self.step = seen.clock.step;
         self.over.extend((seen.clock.phase == Phase::Over).then_some(game));
         self.game.push(game);
@@ -93,7 +104,13 @@ impl RoundLine {
             self.heard.push(entries.collect());
         }
         if profile.dialect.is_some() {
-            self.partners.push(members(seen.partners).collect());
+            self.partners.push(seen.partners.iter().collect());
+        }
+        if profile.observes {
+            self.features.push(seen.level.map(|_| seen.features.to_vec()));
+        }
+        if has_masks {
+            self.legal.push(seen.legal.iter().collect());
         }
         if profile.is_briefed() {
             self.payoffs.push(seen.new_briefing.then(|| seen.payoffs.to_vec()));
@@ -107,7 +124,7 @@ impl RoundLine {
 
 #[derive(Default, Serialize)]
 pub(super) struct RemarksLine {
-    pub game: Vec<u32>,
+    pub game: Vec<u64>,
     /// By agent; empty for itself and for the silent.
     pub remarks: Vec<Vec<String>>,
 }
@@ -131,7 +148,7 @@ pub(super) struct Choices {
     pub skipped: Vec<u32>,
     /// By game.
     #[serde(default)]
-    pub beliefs: BTreeMap<u32, Value>,
+    pub beliefs: BTreeMap<u64, Value>,
 }
 
 #[derive(Deserialize)]

@@ -34,6 +34,7 @@ const ABOUT: About = About {
         ("listens", "it hears its peers' announcements"),
         ("payoffs", "it gets its own payoff table"),
         ("sensors", "it gets its sensors' charge and drain"),
+        ("observes", "it gets the values of the game's features"),
         ("dialect", "it negotiates with peers that name the same"),
         ("levels", "the number of battery levels that it is told"),
         ("timeout", "how long it may take over one line"),
@@ -54,6 +55,7 @@ struct Exec {
     listens: bool,
     payoffs: bool,
     sensors: bool,
+    observes: bool,
     dialect: Option<String>,
     levels: u16,
     #[serde(with = "humantime_serde")]
@@ -72,6 +74,7 @@ impl Default for Exec {
             listens: false,
             payoffs: false,
             sensors: false,
+            observes: false,
             dialect: None,
             levels: Profile::default().levels,
             timeout: Duration::from_secs(30),
@@ -127,6 +130,7 @@ impl LearnerFactory for Exec {
             dialect: self.dialect.clone(),
             needs_payoffs: self.payoffs,
             needs_sensors: self.sensors,
+            observes: self.observes,
             levels: self.levels,
             ..Profile::default()
         }

@@ -2,6 +2,7 @@ use super::NOTHING;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
+use sinkward_protocol::ActionSet;
 use sinkward_settings::Problem;
 use sinkward_settings::document::Label;
 use sinkward_settings::problem::require;
@@ -29,6 +30,7 @@ impl Learner for Fixed {
         ],
         discloses: NOTHING,
     };
+    const OBEYS_MASKS: bool = true;
     type Params = Params;
     type Memory = ();
 
@@ -65,5 +67,13 @@ impl Learner for Fixed {
 
     fn act(&self, (): &mut (), _: &Clock, random: &mut Stream) -> Decision {
         Decision::new(random.pick(&self.strategy), Reason::Chosen)
+    }
+
+    fn act_among(&self, (): &mut (), _: &Clock, legal: ActionSet, random: &mut Stream) -> Decision {
+        let action = random.pick(&self.strategy);
+        Decision::new(
+            legal.or_first(action),
+            if legal.contains(action) { Reason::Chosen } else { Reason::Fallback },
+        )
     }
 }

@@ -2,7 +2,7 @@ use super::reciprocity::Reciprocity;
 use super::{NOTHING, NoParams};
 use crate::{About, Clock, Context, Decision, Learner, Observation};
 use sinkward_numbers::Stream;
-use sinkward_protocol::{Profile, set_of};
+use sinkward_protocol::{AgentSet, Profile};
 use sinkward_settings::Problem;
 
 /// Cooperates until it is let down once.
@@ -18,31 +18,34 @@ impl Learner for Grim {
     };
     type Params = NoParams;
     /// The set of peers that have failed to help in this episode.
-    type Memory = u64;
+    type Memory = AgentSet;
 
     fn profile(_: &NoParams) -> Profile {
         Profile { listens: true, ..Profile::default() }
     }
 
     fn new(_: &NoParams, context: &Context) -> Result<Self, Problem> {
-        Ok(Self(Reciprocity::new(context)))
+        Ok(Self(Reciprocity::new(context)?))
     }
 
-    fn memory(&self) -> u64 {
-        0
+    fn memory(&self) -> AgentSet {
+        AgentSet::default()
     }
 
-    fn observe(&self, accused: &mut u64, seen: &Observation, _: &mut Stream) {
-        let unhelpful = self.0.helpfulness(seen).filter(|(_, helped)| !helped);
-        *accused = set_of(unhelpful.map(|(heard, _)| heard.peer))
-            | if seen.new_episode { 0 } else { *accused };
+    fn observe(&self, accused: &mut AgentSet, seen: &Observation, _: &mut Stream) {
+        if seen.new_episode {
+            *accused = AgentSet::default();
+        }
+        for (heard, _) in self.0.helpfulness(seen).filter(|(_, helped)| !helped) {
+            accused.set(heard.peer, true);
+        }
     }
 
-    fn act(&self, accused: &mut u64, _: &Clock, _: &mut Stream) -> Decision {
-        self.0.answer(*accused)
+    fn act(&self, accused: &mut AgentSet, _: &Clock, _: &mut Stream) -> Decision {
+        self.0.answer(accused)
     }
 
-    fn beliefs(&self, accused: &u64) -> serde_json::Value {
-        self.0.beliefs(*accused)
+    fn beliefs(&self, accused: &AgentSet) -> serde_json::Value {
+        self.0.beliefs(accused)
     }
 }

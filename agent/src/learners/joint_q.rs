@@ -8,7 +8,7 @@ use crate::stage::{Agreement, Maximin, Negotiation, Negotiator, Rule, Standing, 
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
-use sinkward_protocol::{MAX_DELAY, MAX_TABLE_AGENTS, Phase, Profile, members, set_of};
+use sinkward_protocol::{AgentSet, MAX_DELAY, MAX_TABLE_AGENTS, Phase, Profile};
 use sinkward_settings::Problem;
 use sinkward_settings::problem::within;
 use std::collections::VecDeque;
@@ -65,7 +65,7 @@ impl Default for Params {
 pub struct JointQ<S> {
     negotiator: Negotiator,
     /// The set of all other agents.
-    peers: u64,
+    peers: AgentSet,
     names: Vec<String>,
     discount: f64,
     min_rate: f64,
@@ -88,7 +88,7 @@ struct Transition {
     reward: f64,
     /// None at the end of an episode.
     next: Option<Levels>,
-    /// The set of peers that have not announced it.
+    /// A bit for each peer that has not announced it. A table has at most four agents.
     unheard: u64,
 }
 
@@ -247,7 +247,7 @@ impl<S: Selection> Learner for JointQ<S> {
         within("patience", params.patience, 0..=MAX_DELAY)?;
         let (joints, me) = (context.joints(), context.setting.me());
         Ok(Self {
-            peers: set_of(0..joints.counts().len()) & !(1 << me),
+            peers: context.setting.peers.clone(),
             names: joint_names(context.setting, &joints),
             negotiator: Negotiator { joints, me, rule: S::rule(params.literal)? },
             discount: context.discount(params.discount, DEFAULT_Q_DISCOUNT),
@@ -321,7 +321,7 @@ impl<S: Selection> Learner for JointQ<S> {
                     actions: Default::default(),
                     reward: outcome.reward,
                     next: (seen.clock.round > 0).then_some(memory.levels),
-                    unheard: self.peers,
+                    unheard: self.peers.iter().map(|peer| 1 << peer).sum(),
                 };
                 transition.actions[self.negotiator.me] = outcome.action;
                 Self::complete(&mut transition, seen);
@@ -332,7 +332,7 @@ impl<S: Selection> Learner for JointQ<S> {
                 }
             }
         }
-        if seen.partners == self.peers && seen.clock.phase != Phase::Over {
+        if *seen.partners == self.peers && seen.clock.phase != Phase::Over {
             memory.negotiation.open(
                 &self.negotiator,
                 memory.table.row(memory.row),
@@ -392,9 +392,7 @@ impl<S: Selection> Learner for JointQ<S> {
         let joints = &self.negotiator.joints;
         let agreement = memory.agreements[memory.row].as_ref().map(|agreement| match agreement {
             Agreement::Pure(joint) => serde_json::json!(self.names[usize::from(*joint)]),
-            mixed => members(self.peers | 1 << self.negotiator.me)
-                .map(|agent| mixed.strategy(joints, agent))
-                .collect(),
+            mixed => (0..=self.peers.len()).map(|agent| mixed.strategy(joints, agent)).collect(),
         });
         serde_json::json!({
             "levels": memory.levels[..joints.counts().len()],

@@ -69,7 +69,8 @@ impl LevelQ {
         let next = if seen.clock.round == 0 {
             0.0
         } else {
-            extremes(values.of(values.row).iter().copied()).1
+            let row = values.of(values.row);
+            extremes(seen.legal.iter().map(|action| row[action])).1
         };
         values.table.update(
             row,

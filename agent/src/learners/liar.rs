@@ -40,7 +40,9 @@ impl Learner for Liar {
 
     fn new(params: &Params, context: &Context) -> Result<Self, Problem> {
         let role = context.setting.role();
-        let plays = if context.setting.game == "forwarding" { AD } else { role.defect.into() };
+        context.require_cooperation()?;
+        let plays =
+            if context.all_have_actions(&super::RELAY_ACTIONS) { AD } else { role.defect.into() };
         let pact = params.bargains.then(|| Pact::new(&Default::default(), context)).transpose()?;
         Ok(Self { plays, claims: role.cooperate.into(), pact })
     }

@@ -4,7 +4,7 @@ use crate::stage::{Maximin, extremes, maximin};
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
-use sinkward_protocol::{JointActions, Profile, set_of};
+use sinkward_protocol::{JointActions, Profile};
 use sinkward_settings::Problem;
 use sinkward_settings::problem::{positive, within};
 
@@ -186,7 +186,7 @@ impl Learner for MQubed {
         for heard in seen.heard.iter().filter(|heard| !heard.overtaken) {
             memory.actions[heard.peer] =
                 heard.announcement.action.unwrap_or(memory.actions[heard.peer]);
-            known |= u64::from(heard.age == 0) << heard.peer;
+            known += usize::from(heard.age == 0);
         }
         if let Some(outcome) = seen.outcome {
             memory.actions[self.me] = outcome.action;
@@ -201,7 +201,7 @@ impl Learner for MQubed {
                     (state.visits.saturating_add(1), Some(memory.rounds));
                 memory.most_visits = memory.most_visits.max(state.visits);
                 memory.explores = self.is_missing_out(memory);
-                if known | 1 << self.me == set_of(0..memory.actions.len()) {
+                if known + 1 == memory.actions.len() {
                     self.learn(memory, (from, to), outcome.action.into(), reward);
                 } else {
                     memory.skipped = 1;

@@ -93,6 +93,14 @@ fn best(values: &[f64], random: &mut Stream) -> usize {
     best
 }
 
+/// One of the legal actions, drawn uniformly.
+fn any_of(legal: sinkward_protocol::ActionSet, random: &mut Stream) -> usize {
+    legal.iter().nth(random.below(legal.iter().count())).unwrap_or(0)
+}
+
+/// The actions of a game in which a domain may ask for help and give it.
+const RELAY_ACTIONS: [&str; 4] = ["DD", "DF", "AD", "AF"];
+
 /// Where a reward stands between the lowest and the highest expected one, which are 0 and 1. On
 /// lossy links a real reward may lie outside them.
 fn scaled(reward: f64, (low, high): (f64, f64)) -> f64 {

@@ -6,7 +6,7 @@ use crate::learner::TableEntry;
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
-use sinkward_protocol::Profile;
+use sinkward_protocol::{ActionSet, Profile};
 use sinkward_settings::Problem;
 
 /// Independent Q-learning, with the rates and the exploration of NashQ and ParetoQ.
@@ -39,6 +39,7 @@ impl Learner for QLearning {
         parameters: PARAMETERS.split_at(5).0,
         discloses: NOTHING,
     };
+    const OBEYS_MASKS: bool = true;
     type Params = Params;
     type Memory = Values;
 
@@ -75,6 +76,22 @@ impl Learner for QLearning {
         } else {
             Decision::new(best(values.of(values.row()), random), Reason::Chosen)
         }
+    }
+
+    fn act_among(
+        &self,
+        values: &mut Values,
+        clock: &Clock,
+        legal: ActionSet,
+        random: &mut Stream,
+    ) -> Decision {
+        if self.exploration.explores(clock, random) {
+            return Decision::new(super::any_of(legal, random), Reason::Explored);
+        }
+        let row = values.of(values.row());
+        let (actions, values): (Vec<_>, Vec<_>) =
+            legal.iter().map(|action| (action, row[action])).unzip();
+        Decision::new(actions[best(&values, random)], Reason::Chosen)
     }
 
     fn beliefs(&self, values: &Values) -> serde_json::Value {

@@ -1,6 +1,7 @@
 use super::{NOTHING, NoParams};
 use crate::{About, Clock, Context, Decision, Learner, Observation, Reason};
 use sinkward_numbers::Stream;
+use sinkward_protocol::ActionSet;
 use sinkward_settings::Problem;
 
 /// A uniformly random action each round.
@@ -16,6 +17,7 @@ impl Learner for Random {
         parameters: &[],
         discloses: NOTHING,
     };
+    const OBEYS_MASKS: bool = true;
     type Params = NoParams;
     type Memory = ();
 
@@ -29,5 +31,9 @@ impl Learner for Random {
 
     fn act(&self, (): &mut (), _: &Clock, random: &mut Stream) -> Decision {
         Decision::new(random.below(self.actions), Reason::Chosen)
+    }
+
+    fn act_among(&self, (): &mut (), _: &Clock, legal: ActionSet, random: &mut Stream) -> Decision {
+        Decision::new(super::any_of(legal, random), Reason::Chosen)
     }
 }

@@ -2,7 +2,7 @@ use super::reciprocity::Reciprocity;
 use super::{NOTHING, NoParams};
 use crate::{About, Clock, Context, Decision, Learner, Observation};
 use sinkward_numbers::Stream;
-use sinkward_protocol::Profile;
+use sinkward_protocol::{AgentSet, Profile};
 use sinkward_settings::Problem;
 
 /// Cooperates first, then does as it was last done by.
@@ -18,34 +18,34 @@ impl Learner for TitForTat {
     };
     type Params = NoParams;
     /// The set of peers that did not help when last heard.
-    type Memory = u64;
+    type Memory = AgentSet;
 
     fn profile(_: &NoParams) -> Profile {
         Profile { listens: true, ..Profile::default() }
     }
 
     fn new(_: &NoParams, context: &Context) -> Result<Self, Problem> {
-        Ok(Self(Reciprocity::new(context)))
+        Ok(Self(Reciprocity::new(context)?))
     }
 
-    fn memory(&self) -> u64 {
-        0
+    fn memory(&self) -> AgentSet {
+        AgentSet::default()
     }
 
-    fn observe(&self, accused: &mut u64, seen: &Observation, _: &mut Stream) {
+    fn observe(&self, accused: &mut AgentSet, seen: &Observation, _: &mut Stream) {
         if seen.new_episode {
-            *accused = 0;
+            *accused = AgentSet::default();
         }
         for (heard, helped) in self.0.helpfulness(seen).filter(|(heard, _)| !heard.overtaken) {
-            *accused = *accused & !(1 << heard.peer) | u64::from(!helped) << heard.peer;
+            accused.set(heard.peer, !helped);
         }
     }
 
-    fn act(&self, accused: &mut u64, _: &Clock, _: &mut Stream) -> Decision {
-        self.0.answer(*accused)
+    fn act(&self, accused: &mut AgentSet, _: &Clock, _: &mut Stream) -> Decision {
+        self.0.answer(accused)
     }
 
-    fn beliefs(&self, accused: &u64) -> serde_json::Value {
-        self.0.beliefs(*accused)
+    fn beliefs(&self, accused: &AgentSet) -> serde_json::Value {
+        self.0.beliefs(accused)
     }
 }

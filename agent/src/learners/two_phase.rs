@@ -95,9 +95,8 @@ impl Learner for TwoPhase {
 
     fn new(params: &Params, context: &Context) -> Result<Self, Problem> {
         let setting = context.setting;
-        let is_wban = setting.game == "wban" && setting.action_counts() == [2, 2];
-        require("", is_wban, || {
-            "two-phase plays only [game] kind = \"wban\"; choose another learner".into()
+        require("", setting.roles.len() == 2 && context.all_have_actions(&["NT", "T"]), || {
+            "two-phase needs two agents with the actions NT and T, as in the wban game; choose another learner".into()
         })?;
         params
             .peer_discount

@@ -4,8 +4,8 @@ use crate::signals::stop_flag;
 use crate::terminal::{finding, say};
 use anyhow::{Result, ensure};
 use clap::Args;
-use sinkward_agent::Registry;
 use sinkward_deploy::{doctor, party};
+use sinkward_setup::Registry;
 use std::path::PathBuf;
 
 #[derive(Args)]

@@ -23,7 +23,7 @@ pub struct Coordinator {
 }
 
 impl Coordinator {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, registry: &sinkward_setup::Registry) -> Result<()> {
         let out = self.out.unwrap_or_else(|| self.folder.join("run"));
         let listen = self
             .listen
@@ -31,7 +31,8 @@ impl Coordinator {
             .transpose()
             .map_err(|problem| bad_input!("--{problem}"))?;
         conclude(
-            party::run_coordinator(&self.folder, &out, listen, self.live.controls()?)?.summary(),
+            party::run_coordinator(&self.folder, &out, listen, self.live.controls()?, registry)?
+                .summary(),
             &out,
         )
     }

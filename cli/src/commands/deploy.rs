@@ -4,9 +4,9 @@ use crate::scenario_file::ScenarioFile;
 use crate::terminal::{quoted, say, table};
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use sinkward_agent::Registry;
 use sinkward_deploy::authority::MAX_DAYS;
 use sinkward_deploy::{ContainerOptions, deployment, write_compose, write_kubernetes};
+use sinkward_setup::Registry;
 use sinkward_setup::RunSetup;
 use std::path::PathBuf;
 

@@ -5,10 +5,11 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::Value;
 use sinkward_agent::saved::{LEARNED_FILE, Learned};
-use sinkward_agent::{DECISIONS_FILE, LoggedDecision, Reason, Registry};
+use sinkward_agent::{DECISIONS_FILE, LoggedDecision, Reason};
 use sinkward_coordinator::scenario::spelled;
 use sinkward_numbers::figures::number;
 use sinkward_settings::bad_input;
+use sinkward_setup::Registry;
 use sinkward_storage::sheet::{Text, to_csv};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
@@ -47,8 +48,8 @@ impl Explain {
         match self.round {
             Some(round) => say(describe(&self.find(round)?)),
             None => {
-                let entries =
-                    Learned::read(&self.folder.join(LEARNED_FILE))?.table(self.game, registry)?;
+                let entries = Learned::read(&self.folder.join(LEARNED_FILE))?
+                    .table(self.game, &registry.learners)?;
                 let rows = entries
                     .into_iter()
                     .map(|entry| (Text(entry.state), Text(entry.action), entry.value));

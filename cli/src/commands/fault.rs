@@ -86,11 +86,13 @@ fn as_toml(kind: &str, keys: &[String]) -> Result<String> {
 }
 
 fn fault_table(health: &Health) -> String {
-    let state = |spec: &FaultSpec| match spec.healed {
+    let state = |spec: &FaultSpec| match spec.timing.healed {
         Some(healed) if healed > health.step + 1 => "to be healed",
         Some(_) => "healed",
-        None if spec.is_past(health.step) => "over",
-        None if spec.clock == FaultClock::Run && spec.from > health.step + 1 => "to come",
+        None if spec.timing.is_past(health.step) => "over",
+        None if spec.timing.clock == FaultClock::Run && spec.timing.from > health.step + 1 => {
+            "to come"
+        }
         None => "in force",
     };
     let rows = (1..)

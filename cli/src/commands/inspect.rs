@@ -18,11 +18,11 @@ pub struct Inspect {
 }
 
 impl Inspect {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, registry: &sinkward_setup::Registry) -> Result<()> {
         let mut document = self.scenario.read()?;
         // A study is inspected as its scenario, before any axis changes it.
         _ = (document.take("axis"), document.take("study"));
-        let inspection = inspect(&Plan::new(&document)?)?;
+        let inspection = inspect(&Plan::new(&document, &registry.games)?)?;
         if self.json {
             return say(serde_json::to_string_pretty(&inspection)?);
         }

@@ -4,13 +4,13 @@ use crate::terminal::{finding, say, table};
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
-use sinkward_agent::Registry;
 use sinkward_coordinator::Plan;
 use sinkward_lab::conformance::Candidate;
 use sinkward_protocol::Profile;
 use sinkward_settings::bad_input;
 use sinkward_settings::document::loose_value;
 use sinkward_settings::problem::find;
+use sinkward_setup::Registry;
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -40,7 +40,7 @@ fn needs(profile: &Profile) -> String {
 
 impl Learners {
     pub fn run(self, registry: &Registry) -> Result<()> {
-        let mut entries = registry.entries();
+        let mut entries = registry.learners.entries();
         if let Some(name) = &self.name {
             let index = find("", "learner", name, entries.iter().map(|entry| entry.about.name))
                 .map_err(|problem| bad_input!("{problem}"))?;
@@ -99,7 +99,7 @@ impl CheckLearner {
     pub fn run(self, registry: &Registry) -> Result<()> {
         let (mut learners, mut folder) = (vec![loose_value(&self.learner)], PathBuf::new());
         if self.learner.ends_with(".toml") {
-            let plan = Plan::read(Path::new(&self.learner))?;
+            let plan = Plan::read(Path::new(&self.learner), &registry.games)?;
             (learners, folder) = (
                 plan.scenario.agents.into_iter().map(|agent| agent.learner).collect(),
                 plan.folder,

@@ -1,6 +1,7 @@
 //! One file for each command or family of commands.
 
 pub mod agent;
+pub mod check_game;
 pub mod coordinator;
 pub mod deploy;
 pub mod explain;

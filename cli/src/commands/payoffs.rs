@@ -26,8 +26,8 @@ pub struct Payoffs {
 }
 
 impl Payoffs {
-    pub fn run(self) -> Result<()> {
-        let plan = Plan::new(&self.scenario.read()?)?;
+    pub fn run(self, registry: &sinkward_setup::Registry) -> Result<()> {
+        let plan = Plan::new(&self.scenario.read()?, &registry.games)?;
         let (games, first) = (plan.scenario.games, self.game.unwrap_or(0));
         if first >= games {
             return Err(bad_input!("--game {first}: the games are 0 to {}", games - 1));

@@ -5,7 +5,6 @@ use crate::signals::stop_flag;
 use crate::terminal::{Bar, counted, log_line, quoted, say, summary};
 use anyhow::{Context, Result};
 use clap::Args;
-use sinkward_agent::Registry;
 use sinkward_coordinator::run::{self, Controls, Progress, Summary, folder};
 use sinkward_coordinator::{Coordinator, Plan};
 use sinkward_deploy::launcher;
@@ -13,6 +12,7 @@ use sinkward_lab::local;
 use sinkward_settings::bad_input;
 use sinkward_settings::document::Document;
 use sinkward_setup::REMOTE_LEARNER;
+use sinkward_setup::Registry;
 use sinkward_setup::coordinator_for;
 use sinkward_setup::{RunSetup, follow_move};
 use std::net::SocketAddr;
@@ -140,7 +140,7 @@ impl Run {
 }
 
 impl Resume {
-    fn with_overrides(&self, stored: Plan) -> Result<Plan> {
+    fn with_overrides(&self, stored: Plan, registry: &Registry) -> Result<Plan> {
         if self.set.is_empty() {
             return Ok(stored);
         }
@@ -155,7 +155,7 @@ impl Resume {
                 None => document.set_from_argument(argument)?,
             }
         }
-        let plan = Plan::new(&document)?;
+        let plan = Plan::new(&document, &registry.games)?;
         if folder::is_same_run(&stored, &plan)? {
             Ok(plan)
         } else {
@@ -164,7 +164,7 @@ impl Resume {
     }
 
     pub fn run(self, registry: &Registry) -> Result<()> {
-        let (plan, archive) = folder::reopen(&self.dir)?;
+        let (plan, archive) = folder::reopen(&self.dir, &registry.games)?;
         if archive.summary.complete {
             return conclude(Some(&archive.summary), &self.dir);
         }
@@ -174,7 +174,7 @@ impl Resume {
                 quoted(&self.dir)
             ));
         }
-        let mut plan = self.with_overrides(plan)?;
+        let mut plan = self.with_overrides(plan, registry)?;
         follow_move(&mut plan, archive.summary.began_in.as_deref())?;
         let setup = RunSetup::of(plan, registry, u32::MAX).map_err(|problem| {
             bad_input!("{}: {problem}", self.dir.join(folder::SCENARIO).display())
@@ -185,8 +185,8 @@ impl Resume {
     }
 }
 
-pub fn replay(folder: &Path) -> Result<()> {
-    let summary = run::replay(folder)?;
+pub fn replay(folder: &Path, registry: &Registry) -> Result<()> {
+    let summary = run::replay(folder, &registry.games)?;
     say(format_args!(
         "The record's {} give the digest {}, as the summary says.",
         counted(summary.game_rounds, "round"),

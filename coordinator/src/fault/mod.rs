@@ -1,13 +1,22 @@
 //! Injected faults: part of the experiment, counted in rounds and drawn from the seed.
 
+mod kinds;
 mod spec;
 mod state;
+mod stored;
+mod timing;
 
-pub use spec::{FaultClock, FaultKind, FaultSpec};
-pub(crate) use state::{FaultState, RoundTime};
+pub use kinds::FaultKind;
+pub use spec::FaultSpec;
+pub(crate) use state::FaultState;
+pub(crate) use stored::StoredFaultState;
+pub(crate) use timing::RoundTime;
+pub use timing::{FaultClock, Timing};
 
-use crate::medium::RadioFault;
+use crate::medium::{RadioFault, Site};
+use sinkward_protocol::{AgentId, AgentSet, Role};
 use sinkward_protocol::{Phase, Status};
+use sinkward_settings::Problem;
 
 pub const MAX_FAULTS: usize = 1000;
 
@@ -21,7 +30,7 @@ pub struct Fault {
 #[derive(Clone, Debug)]
 enum Effect {
     /// On these links between agents, each as sender and receiver.
-    Links(Vec<(u8, u8)>, LinkFault),
+    Links(Vec<(AgentId, AgentId)>, LinkFault),
     Away(usize, Status),
     Radio(RadioFault),
 }
@@ -43,24 +52,20 @@ enum LinkFault {
     },
 }
 
+/// What a fault can name.
+pub(crate) struct Targets<'a> {
+    pub roles: &'a [Role],
+    pub peers: &'a [AgentSet],
+    pub site: Option<&'a Site>,
+}
+
 impl Fault {
-    pub fn is_radio(&self) -> bool {
-        matches!(self.effect, Effect::Radio(_))
+    pub(crate) fn new(spec: FaultSpec, targets: &Targets) -> Result<Self, Problem> {
+        spec.timing.check()?;
+        Ok(Self { effect: spec.kind.effect(targets)?, spec })
     }
 
-    /// Whether `now` is within the fault's times. A random fault is then on only now and then.
-    #[inline]
-    fn is_due(&self, now: RoundTime) -> bool {
-        let FaultSpec { from, until, every, phase, clock, healed, .. } = self.spec;
-        let time = if clock == FaultClock::Run { now.step } else { now.round.into() };
-        let in_phase = phase.is_none_or(|phase| {
-            (phase == spec::FaultPhase::Training) == (now.phase == Phase::Training)
-        });
-        in_phase
-            && time >= from
-            && healed.is_none_or(|healed| now.step < healed)
-            && until.is_none_or(|until| {
-                every.map_or(time - from, |every| (time - from) % every) < until - from
-            })
+    pub fn is_radio(&self) -> bool {
+        matches!(self.effect, Effect::Radio(_))
     }
 }

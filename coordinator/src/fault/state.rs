@@ -1,46 +1,36 @@
 //! What the faults do to one game in the round about to be played.
 
-use super::{Effect, Fault, LinkFault};
+use super::{Effect, Fault, LinkFault, RoundTime};
 use crate::medium::{Network, RadioFault};
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
-use sinkward_protocol::{MAX_DELAY, Phase, Status, has};
+use sinkward_protocol::{AgentId, AgentSet, MAX_DELAY, Phase, Status};
 
 /// The delay of an announcement that never arrives.
 const LOST: u16 = u16::MAX;
 
-/// A round about to be played.
-#[derive(Clone, Copy)]
-pub(crate) struct RoundTime {
-    pub step: u64,
-    pub round: u32,
-    pub phase: Phase,
-}
-
 /// One fault in one game. Each draws from its own stream, and only while it is due.
-#[derive(Clone, Serialize, Deserialize)]
-struct FaultProgress {
-    random: Stream,
-    is_active: bool,
+#[derive(Clone)]
+pub(super) struct FaultProgress {
+    pub(super) random: Stream,
+    pub(super) is_active: bool,
     /// Under bursts, whether each link is in the bad state. Empty between spells.
-    bad: Vec<bool>,
-    active_rounds: u64,
+    pub(super) bad: Vec<bool>,
+    pub(super) active_rounds: u64,
     /// Whether it has met an announcement that someone waits for, an agent, or a route.
-    took_effect: bool,
+    pub(super) took_effect: bool,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(crate) struct FaultState {
-    progress_by_fault: Vec<FaultProgress>,
+    pub(super) progress_by_fault: Vec<FaultProgress>,
     /// Each link's delay, by receiver and then sender. Empty while all are clear.
-    delays: Vec<u16>,
+    pub(super) delays: Vec<u16>,
     /// By agent. Empty while none is away.
-    statuses: Vec<Status>,
+    pub(super) statuses: Vec<Status>,
     /// Whether any fault is active.
     pub is_faulty: bool,
-    #[serde(skip)]
-    radio: Vec<RadioFault>,
+    pub(super) radio: Vec<RadioFault>,
 }
 
 impl FaultState {
@@ -50,7 +40,7 @@ impl FaultState {
         faults: &[Fault],
         now: RoundTime,
         agents: usize,
-        listeners: u64,
+        listeners: &AgentSet,
         stream: impl Fn(usize) -> Stream,
     ) {
         for index in self.progress_by_fault.len()..faults.len() {
@@ -66,8 +56,8 @@ impl FaultState {
         self.statuses.clear();
         self.is_faulty = false;
         for (fault, progress) in faults.iter().zip(&mut self.progress_by_fault) {
-            progress.is_active = fault.is_due(now)
-                && fault.spec.random.is_none_or(|spells| {
+            progress.is_active = fault.spec.timing.is_due(now)
+                && fault.spec.timing.random.is_none_or(|spells| {
                     progress.is_active
                         ^ progress.random.chance(
                             1.0 / if progress.is_active { spells.length } else { spells.gap },
@@ -97,7 +87,7 @@ impl FaultState {
                             *total = Some(total.saturating_add(delay))
                                 .filter(|&total| total <= MAX_DELAY)
                                 .unwrap_or(LOST);
-                            progress.took_effect |= is_played && has(listeners, to.into());
+                            progress.took_effect |= is_played && listeners.contains(to.into());
                         }
                     }
                 }
@@ -146,9 +136,13 @@ impl FaultState {
 
     /// Each link into `agent` that is not clear: its sender, and its delay unless it is lost.
     #[inline]
-    pub fn verdicts(&self, agent: usize, agents: usize) -> impl Iterator<Item = (u8, Option<u16>)> {
+    pub fn verdicts(
+        &self,
+        agent: usize,
+        agents: usize,
+    ) -> impl Iterator<Item = (AgentId, Option<u16>)> {
         let delays = self.delays.get(agent * agents..(agent + 1) * agents).unwrap_or_default();
-        (0u8..)
+        (0..)
             .zip(delays)
             .filter(|(_, delay)| **delay > 0)
             .map(|(from, &delay)| (from, (delay != LOST).then_some(delay)))

@@ -7,6 +7,7 @@ pub mod irradiance;
 pub mod layout;
 pub mod link_trace;
 pub mod movement;
+mod named;
 mod nfg;
 mod rows;
 mod source;
@@ -30,3 +31,6 @@ impl Reading {
         Self { format, notes: Vec::new() }
     }
 }
+
+pub(crate) use named::Files;
+pub use named::{FileReading, Input};

@@ -1,10 +1,9 @@
 //! Every sensor's charge, and a bound on each domain's weakest that saves looking at them all.
 
 use super::{Picojoules, Site};
-use serde::{Deserialize, Serialize};
 
 /// A sensor is dead from the round that takes its charge to 0 or below.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(super) struct Batteries {
     pub charges: Vec<Picojoules>,
     /// Energy that harvesting has added in this episode.

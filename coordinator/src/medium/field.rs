@@ -3,8 +3,8 @@
 use super::impairment::Impairment;
 use super::links::Links;
 use super::routes::Routes;
+use super::sections::Placement;
 use super::{Picojoules, Point, Site, Slot, picojoules};
-use crate::scenario::Placement;
 use anyhow::Result;
 use sinkward_numbers::Stream;
 use sinkward_settings::bad_input;
@@ -101,7 +101,7 @@ impl Field {
 
     fn size_batteries(&mut self, site: &Site, game: u32) {
         let mut random = Stream::new(site.seed, "batteries", game.into());
-        let capacity = |(place, &owner): (usize, &u8)| {
+        let capacity = |(place, &owner): (usize, &sinkward_protocol::AgentId)| {
             let given = self.node(place).and_then(|node| site.nodes[node].capacity);
             let usual = given.unwrap_or(site.capacities[usize::from(owner)]);
             picojoules(usual * (1.0 + site.battery.spread * (2.0 * random.unit() - 1.0))).max(1)

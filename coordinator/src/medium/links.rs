@@ -2,9 +2,9 @@
 
 use super::impairment::Impairment;
 use super::neighbours::Strips;
+use super::sections::Reach;
 use super::{Field, Picojoules, Point, Site, picojoules, squared_distance};
 use crate::input::link_trace::LinkTrace;
-use crate::scenario::Reach;
 use anyhow::Result;
 use sinkward_settings::bad_input;
 use std::ops::Range;

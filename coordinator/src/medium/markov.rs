@@ -1,6 +1,6 @@
 //! The thesis's other battery: one high, medium, low chain for each domain.
 
-use crate::scenario::Chain;
+use super::sections::Chain;
 use sinkward_numbers::Stream;
 
 pub(super) const HIGH: u8 = 2;

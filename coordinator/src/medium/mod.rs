@@ -1,13 +1,14 @@
-//! The packet forwarding game's world: where sensors stand, which links they have, how packets
+//! Sensor networks: where sensors stand, which links they have, how packets
 //! are routed over them, and what that takes from batteries.
 //!
 //! Energy is counted in whole picojoules, so sums are exact in any order and ties between routes
 //! break alike on every machine.
 
 mod batteries;
+mod contract;
+mod domains;
+mod energy;
 mod field;
-mod flow;
-mod gain;
 mod impairment;
 mod links;
 mod markov;
@@ -16,17 +17,23 @@ mod neighbours;
 mod network;
 mod picture;
 mod routes;
+mod sections;
 mod site;
 
+pub use contract::{DomainTotals, RoundCost};
+use contract::{ForwardingMask, Medium, NewMedium, Routing};
+pub(crate) use domains::site;
 pub use field::Field;
-pub use flow::{DomainTotals, ForwardingMask, RoundCost};
-pub(crate) use gain::Weights;
 pub use impairment::{RadioFault, Target};
 pub(crate) use markov::default_chains;
-pub use network::{Network, NetworkState};
+pub use network::Network;
 pub use picture::Picture;
+pub use sections::*;
 pub use site::{ACTIONS, Site};
 pub(crate) use site::{Harvest, Movement, Node, Slot};
+
+/// The media that `radio.medium` can name.
+const MEDIA: &[(&str, NewMedium)] = &[("energy", || Box::new(energy::EnergyMedium))];
 
 /// Metres along x, y and z.
 pub type Point = [f64; 3];

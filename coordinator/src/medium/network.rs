@@ -2,18 +2,20 @@
 //! a joint action's cost on first use; a usual round only notes that the cost is owed once more.
 
 use super::batteries::{Batteries, ChargeBound};
-use super::flow::{DomainTotals, Flow, ForwardingMask, RoundCost};
 use super::impairment::{Impairment, RadioFault};
 use super::links::Links;
 use super::motion::Motion;
 use super::routes::Routes;
+use super::sections::EndRule;
 use super::{ACTIONS, Field, Harvest, Picojoules, Point, Site, joules, markov, picojoules};
-use crate::scenario::EndRule;
+use super::{DomainTotals, ForwardingMask, Medium, RoundCost, Routing};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
 use sinkward_numbers::figures::number;
 use sinkward_settings::bad_input;
+use sinkward_storage::Stored;
+use sinkward_storage::sealed::{decode, encode};
 use std::sync::Arc;
 
 /// The medium under one set of faults and deaths.
@@ -32,21 +34,32 @@ pub(super) struct Topology {
 }
 
 /// What a checkpoint holds of a network. The rest follows from the scenario.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct NetworkState {
+#[derive(Clone)]
+struct NetworkState {
     batteries: Batteries,
     /// Each domain's state under the markov battery model.
     chains: Vec<u8>,
     random: Stream,
     /// Each sensor's lowest charge at any [`Network::is_end_coming`] of this episode. Empty before the first.
-    #[serde(skip)]
-    pub lowest: Vec<Picojoules>,
+    lowest: Vec<Picojoules>,
+}
+
+sinkward_storage::stored! {
+    struct StoredNetwork for NetworkState { batteries: StoredBatteries, chains: Vec<u8>, random: Stream, lowest: Vec<i64> }
+    struct StoredBatteries for Batteries { charges: Vec<i64>, harvested: i128 }
+}
+
+impl Clone for Box<dyn Medium> {
+    fn clone(&self) -> Self {
+        self.copy()
+    }
 }
 
 #[derive(Clone)]
 pub struct Network {
     pub(super) site: Arc<Site>,
     pub(super) field: Arc<Field>,
+    medium: Box<dyn Medium>,
     game: u32,
     round: u32,
     state: NetworkState,
@@ -85,6 +98,7 @@ impl Network {
                 lowest: Vec::new(),
             },
             site: site.clone(),
+            medium: (site.medium)(),
             field: field.into(),
             game,
             round: 0,
@@ -196,8 +210,19 @@ impl Network {
         self.bounds.iter().map(|bound| bound.dead).sum()
     }
 
-    pub(super) fn flow(&self) -> Flow<'_> {
-        self.topology.flow(&self.site)
+    /// Whether a hop may lose a packet.
+    pub fn is_lossy(&self) -> bool {
+        self.topology.routes.is_lossy
+    }
+
+    /// The chance of arriving of each packet of `agent` that has a path.
+    pub fn arrival_chances(&self, actions: &[u8], agent: usize) -> Vec<f64> {
+        self.medium
+            .arrival_chances(self.topology.routing(&self.site, &ForwardingMask::of(actions)), agent)
+    }
+
+    fn expected(&self, topology: &Topology, mask: &ForwardingMask) -> RoundCost {
+        self.medium.expected(topology.routing(&self.site, mask))
     }
 
     /// The mean cost of a joint action in the medium as it stands.
@@ -214,7 +239,8 @@ impl Network {
             _ => 0,
         };
         for action in [3, 0].into_iter().filter(|_| self.site.chains.is_none()) {
-            let cost = self.flow().expected(ForwardingMask::of(&vec![action; self.site.agents()]));
+            let cost = self
+                .expected(&self.topology, &ForwardingMask::of(&vec![action; self.site.agents()]));
             let sensors = cost.drains.iter().zip(self.field.capacities.iter()).enumerate();
             let short = sensors.filter(|(_, (drain, capacity))| **drain > **capacity + harvest);
             if let Some((sensor, (&drain, &capacity))) = short.max_by_key(|(_, (drain, _))| **drain)
@@ -297,7 +323,7 @@ impl Network {
             self.topology.costs.clear();
         }
         self.topology.costs.reserve_exact(1);
-        self.topology.costs.push((self.flow().expected(mask), 0));
+        self.topology.costs.push((self.expected(&self.topology, &mask), 0));
         self.topology.masks.push(mask);
         self.topology.costs.len() - 1
     }
@@ -306,8 +332,9 @@ impl Network {
     #[inline]
     pub fn play(&mut self, actions: &[u8]) -> Result<(&[DomainTotals], bool)> {
         let mask = ForwardingMask::of(actions);
-        let cached = if self.topology.routes.is_lossy {
-            self.drawn = self.topology.flow(&self.site).drawn(mask, &mut self.state.random);
+        let cached = if !self.medium.is_always_as_expected(self.is_lossy()) {
+            self.drawn =
+                self.medium.carry(self.topology.routing(&self.site, &mask), &mut self.state.random);
             None
         } else {
             Some(self.cost_index(mask))
@@ -383,9 +410,7 @@ impl Network {
             EndRule::LowDelivery => {
                 let topology = self.topology_under(Vec::new())?;
                 let best =
-                    topology
-                        .flow(&self.site)
-                        .expected(ForwardingMask::of(&vec![3; self.site.agents()]));
+                    self.expected(&topology, &ForwardingMask::of(&vec![3; self.site.agents()]));
                 best.shares.iter().map(|share| share.delivered).sum::<f64>()
                     < share * sensors - 1e-9
             }
@@ -458,13 +483,15 @@ impl Network {
         self.state.batteries.harvested
     }
 
-    pub fn save(&mut self) -> NetworkState {
+    /// What a checkpoint holds of it.
+    pub fn save(&mut self) -> Result<Vec<u8>> {
         self.settle();
-        self.state.clone()
+        encode(&StoredNetwork::store(&self.state))
     }
 
-    /// Call [`Network::prepare`] next.
-    pub fn restore(&mut self, state: NetworkState) -> Result<()> {
+    /// Takes what [`Network::save`] gave. Call [`Network::prepare`] next.
+    pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        let state = decode::<StoredNetwork>(saved)?.load();
         let capacities = &self.field.capacities;
         let fits = state.batteries.charges.len() == capacities.len()
             && state
@@ -488,8 +515,8 @@ impl Network {
 
 impl Topology {
     #[inline]
-    fn flow<'a>(&'a self, site: &'a Site) -> Flow<'a> {
-        Flow { site, routes: &self.routes, made: &self.made, is_up: &self.is_up }
+    pub(super) fn routing<'a>(&'a self, site: &'a Site, mask: &'a ForwardingMask) -> Routing<'a> {
+        Routing { site, mask, routes: &self.routes, made: &self.made, is_up: &self.is_up }
     }
 
     fn new(

@@ -2,6 +2,7 @@
 
 use super::{ForwardingMask, Network};
 use serde::{Deserialize, Serialize};
+use sinkward_protocol::AgentId;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Picture {
@@ -16,7 +17,7 @@ pub struct Picture {
 pub struct PictureNode {
     pub id: String,
     /// None for a sink.
-    pub agent: Option<u8>,
+    pub agent: Option<AgentId>,
     pub x: f32,
     pub y: f32,
     /// A share of its capacity.
@@ -27,7 +28,7 @@ pub struct PictureNode {
 /// One domain's mean traffic on one hop, in packets a round.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PictureHop {
-    pub agent: u8,
+    pub agent: AgentId,
     pub from: u32,
     pub to: u32,
     pub packets: f32,
@@ -39,7 +40,9 @@ impl Network {
     /// The field now, with the traffic of a joint action.
     pub fn picture(&mut self, actions: &[u8]) -> Picture {
         let charges = self.charges().to_vec();
-        let (site, field, flow) = (&self.site, &self.field, self.flow());
+        let mask = ForwardingMask::of(actions);
+        let (site, field, flow) =
+            (&self.site, &self.field, self.topology.routing(&self.site, &mask));
         let nodes = self.positions().iter().enumerate().map(|(place, position)| PictureNode {
             id: field.id(site, place),
             agent: site.owners.get(place).copied(),
@@ -53,22 +56,16 @@ impl Network {
         let (mut hops, mut held) = (Vec::new(), vec![0.0; field.positions.len()]);
         for agent in 0..site.agents() {
             let cross = |packets, chance| flow.mean_crossing(packets, chance);
-            flow.carry(
-                ForwardingMask::of(actions),
-                agent,
-                &mut held,
-                cross,
-                |hop, crossing, is_kept| {
-                    let dropped = crossing.packets - if is_kept { crossing.arrived } else { 0.0 };
-                    hops.push(PictureHop {
-                        agent: agent as u8,
-                        from: hop.from,
-                        to: hop.to,
-                        packets: crossing.packets as f32,
-                        dropped: dropped as f32,
-                    });
-                },
-            );
+            flow.carry(agent, &mut held, cross, |hop, crossing, is_kept| {
+                let dropped = crossing.packets - if is_kept { crossing.arrived } else { 0.0 };
+                hops.push(PictureHop {
+                    agent: agent as AgentId,
+                    from: hop.from,
+                    to: hop.to,
+                    packets: crossing.packets as f32,
+                    dropped: dropped as f32,
+                });
+            });
         }
         Picture { has_positions: site.has_positions, nodes: nodes.collect(), hops }
     }

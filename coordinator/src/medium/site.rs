@@ -1,17 +1,15 @@
 //! What all games of a forwarding scenario have in common.
 
-use super::gain::{Gain, Weights};
 use super::links::MAX_LINKS;
+use super::sections::*;
+use super::{MEDIA, NewMedium};
 use super::{Picojoules, Point, picojoules};
 use crate::input::irradiance::Irradiance;
 use crate::input::link_trace::LinkTrace;
 use crate::input::movement::Track;
-use crate::scenario::{
-    BatterySpec, Chain, EndRule, EndSpec, Placement, RadioSpec, Reach, Scenario,
-};
-use sinkward_protocol::Role;
+use sinkward_protocol::AgentId;
 use sinkward_settings::Problem;
-use sinkward_settings::problem::require;
+use sinkward_settings::problem::{find, require};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -65,6 +63,7 @@ pub(crate) enum Harvest {
 
 /// A field's places are its sensors, domain after domain, and then its sinks.
 pub struct Site {
+    pub(super) medium: NewMedium,
     pub(crate) seed: u64,
     pub(crate) names: Vec<String>,
     pub(crate) size: [f64; 2],
@@ -74,7 +73,6 @@ pub struct Site {
     pub(crate) battery: BatterySpec,
     pub(crate) end: EndSpec,
     pub(crate) round_seconds: f64,
-    pub(super) gain: Gain,
     pub(crate) nodes: Vec<Node>,
     pub(crate) has_positions: bool,
     pub(crate) sensors: Vec<Slot>,
@@ -82,11 +80,10 @@ pub struct Site {
     /// By agent: its index in `sinks`, and its sensors' usual capacity.
     pub(crate) sink_of: Vec<usize>,
     pub(crate) capacities: Vec<f64>,
-    pub(crate) weights: Vec<Weights>,
     /// One field's capacities by sensor, which fields with the same ones share.
     pub(super) first_batteries: OnceLock<Arc<[Picojoules]>>,
     /// The agent of each sensor, and where each domain starts.
-    pub(super) owners: Vec<u8>,
+    pub(super) owners: Vec<AgentId>,
     starts: Vec<usize>,
     pub(crate) trace: Option<LinkTrace>,
     pub(crate) movement: Option<Movement>,
@@ -96,25 +93,27 @@ pub struct Site {
 }
 
 impl Site {
-    pub(crate) fn blank(scenario: &Scenario) -> Self {
-        Self {
-            seed: scenario.seed,
-            names: scenario.agents.iter().map(|agent| agent.name.clone()).collect(),
-            size: scenario.field.size,
-            placement: scenario.field.placement,
-            connected_for: scenario.field.connected_for.clone(),
-            radio: scenario.radio.clone(),
-            battery: scenario.battery.clone(),
-            end: scenario.end.clone(),
-            round_seconds: scenario.round_seconds,
-            gain: Gain::new(&scenario.game),
+    pub(crate) fn blank(spec: &NetworkSpec) -> Result<Self, Problem> {
+        let name = spec.radio.medium.as_deref().unwrap_or(MEDIA[0].0);
+        let medium =
+            MEDIA[find("radio.medium", "medium", name, MEDIA.iter().map(|medium| medium.0))?].1;
+        Ok(Self {
+            medium,
+            seed: spec.seed,
+            names: spec.agents.iter().map(|agent| agent.name.clone()).collect(),
+            size: spec.field.size,
+            placement: spec.field.placement,
+            connected_for: spec.field.connected_for.clone(),
+            radio: spec.radio.clone(),
+            battery: spec.battery.clone(),
+            end: spec.end.clone(),
+            round_seconds: spec.round_seconds,
             nodes: Vec::new(),
             has_positions: true,
             sensors: Vec::new(),
             sinks: Vec::new(),
             sink_of: Vec::new(),
             capacities: Vec::new(),
-            weights: Vec::new(),
             first_batteries: OnceLock::new(),
             owners: Vec::new(),
             starts: vec![0],
@@ -122,24 +121,14 @@ impl Site {
             movement: None,
             harvest: None,
             chains: None,
-        }
+        })
     }
 
     pub(crate) fn assign_domains(&mut self, domains: Vec<Vec<Slot>>) {
-        for (agent, domain) in (0u8..).zip(domains) {
+        for (agent, domain) in (0..).zip(domains) {
             self.sensors.extend(domain);
             self.owners.resize(self.sensors.len(), agent);
             self.starts.push(self.sensors.len());
-        }
-    }
-
-    pub(crate) fn role(name: &str) -> Role {
-        Role {
-            name: name.into(),
-            actions: ACTIONS.map(String::from).into(),
-            cooperate: 3,
-            defect: 0,
-            helpful: 0b1010,
         }
     }
 

@@ -3,7 +3,8 @@
 use super::folder::{CURVE, FAULTS, RECORD, RESULTS, SUMMARY, TRACE, VIEW};
 use super::{Interruption, ResultRow, Results, Summary, record};
 use crate::fault::{Fault, FaultClock, FaultSpec, MAX_FAULTS};
-use crate::world::{CapState, WorldState};
+use crate::scenario::read_faults;
+use crate::world::stored::{StoredWorld, format_1::World1};
 use crate::{Plan, World};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,8 @@ use sinkward_settings::document::Document;
 use sinkward_settings::problem::within;
 use sinkward_settings::{Problem, bad_input};
 use sinkward_storage::Storage;
+use sinkward_storage::Stored;
+use sinkward_storage::common::{Profile1, StoredProfile};
 use sinkward_storage::sealed::{Format, decode};
 use sinkward_storage::sheet;
 
@@ -26,42 +29,59 @@ const TRACE_BUFFER_ROWS: usize = 4096;
 struct Checkpoint {
     run: String,
     id: u64,
-    profiles: Vec<Profile>,
-    world: WorldState,
+    profiles: Vec<StoredProfile>,
+    world: StoredWorld,
+    record_length: u64,
+    trace_length: u64,
+    /// The faults under which it was reached, as TOML. Format 1 had none.
+    faults: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Checkpoint1 {
+    run: String,
+    id: u64,
+    profiles: Vec<Profile1>,
+    world: World1,
     record_length: u64,
     trace_length: u64,
 }
 
-/// What follows a [`Checkpoint`] since format 2.
-#[derive(Default, Serialize, Deserialize)]
-struct Added {
-    caps: CapState,
-    /// The faults under which it was reached, as TOML.
-    faults: Option<String>,
+impl Checkpoint1 {
+    fn migrate(self, plan: &Plan) -> Result<Checkpoint> {
+        let Self { run, id, profiles, world, record_length, trace_length } = self;
+        let profiles: Vec<Profile> = profiles.load();
+        Ok(Checkpoint {
+            run,
+            id,
+            profiles: Stored::store(&profiles),
+            world: world.migrate(plan)?,
+            record_length,
+            trace_length,
+            faults: None,
+        })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct FaultFile {
     #[serde(default)]
-    fault: Vec<FaultSpec>,
+    fault: Vec<toml::Table>,
 }
 
 /// `[[fault]]` tables, ready to paste into a scenario.
 pub(super) fn faults_as_toml(faults: &[Fault]) -> Result<String> {
     Ok(toml::to_string(&FaultFile {
-        fault: faults.iter().map(|fault| fault.spec.clone()).collect(),
+        fault: faults.iter().map(|fault| fault.spec.to_table()).collect(),
     })?)
 }
 
 pub(super) fn parse_faults(name: &str, text: &str, plan: &Plan) -> Result<Vec<Fault>> {
     let document = Document::parse(name.as_ref(), text)?;
     let specs = document.decode::<FaultFile>()?.fault;
-    let faults = specs
-        .iter()
-        .enumerate()
-        .map(|(index, spec)| Fault::new(spec, plan).map_err(|p| p.under(format!("fault.{index}"))));
-    let faults = within("fault", specs.len(), 0..=MAX_FAULTS).and_then(|()| faults.collect());
+    let faults = within("fault", specs.len(), 0..=MAX_FAULTS)
+        .and_then(|()| read_faults(specs, &plan.fault_targets()));
     faults.map_err(|problem: Problem| document.locate(&problem))
 }
 
@@ -69,9 +89,10 @@ pub(super) fn parse_faults(name: &str, text: &str, plan: &Plan) -> Result<Vec<Fa
 /// `played`. A checkpoint of format 1 has no faults, and only the scenario's can then be checked.
 fn check_edits(played: Option<&[Fault]>, world: &World, step: u64) -> Result<(), String> {
     let (known, now) = (played.unwrap_or(&world.plan().faults), world.faults());
-    let past = |fault: &Fault| FaultSpec {
-        healed: fault.spec.healed.filter(|&healed| healed <= step && played.is_some()),
-        ..fault.spec.clone()
+    let past = |fault: &Fault| {
+        let mut spec: FaultSpec = fault.spec.clone();
+        spec.timing.healed.take_if(|healed| *healed > step || played.is_none());
+        spec
     };
     for (index, before) in known.iter().enumerate() {
         if now.get(index).map(past) != Some(past(before)) {
@@ -82,7 +103,9 @@ fn check_edits(played: Option<&[Fault]>, world: &World, step: u64) -> Result<(),
             ));
         }
     }
-    let is_early = |fault: &&Fault| fault.spec.clock != FaultClock::Run || fault.spec.from <= step;
+    let is_early = |fault: &&Fault| {
+        fault.spec.timing.clock != FaultClock::Run || fault.spec.timing.from <= step
+    };
     match now[known.len()..].iter().filter(|_| played.is_some()).find(is_early) {
         Some(fault) => {
             Err(format!("`{}` would change rounds that have been played", fault.spec.describe()))
@@ -164,13 +187,17 @@ impl Archive {
     pub(super) fn save(&mut self, id: u64, world: &mut World) -> Result<()> {
         self.flush(world, true)?;
         let Self { record_length, trace_length, .. } = *self;
-        let (run, profiles) = (self.summary.run.clone(), world.profiles().to_vec());
-        let checkpoint =
-            Checkpoint { run, id, profiles, world: world.save(), record_length, trace_length };
+        let checkpoint = Checkpoint {
+            run: self.summary.run.clone(),
+            id,
+            profiles: world.profiles().iter().map(Stored::store).collect(),
+            world: world.save()?,
+            record_length,
+            trace_length,
+            faults: Some(faults_as_toml(world.faults())?),
+        };
         self.summary.checkpoints = id;
-        let added =
-            Added { caps: checkpoint.world.caps(), faults: Some(faults_as_toml(world.faults())?) };
-        self.storage.write(CHECKPOINT, &CHECKPOINT_FORMAT.seal(&(checkpoint, added))?)
+        self.storage.write(CHECKPOINT, &CHECKPOINT_FORMAT.seal(&checkpoint)?)
     }
 
     /// Takes the world back to the checkpoint, and returns its id. Without one, does nothing.
@@ -178,34 +205,37 @@ impl Archive {
         self.steps.clear();
         (self.record_length, self.trace_length) = (0, 0);
         let read = |version, body: &[u8]| match version {
-            1 => Ok((decode::<Checkpoint>(body)?, Added::default())),
+            1 => decode::<Checkpoint1>(body)?.migrate(world.plan()),
             _ => decode(body),
         };
-        let Some((saved, added)) = self.storage.open(CHECKPOINT, &CHECKPOINT_FORMAT, read)? else {
+        let Some(saved) = self.storage.open(CHECKPOINT, &CHECKPOINT_FORMAT, read)? else {
             return Ok(None);
         };
         let (name, plan) = (self.storage.describe(CHECKPOINT), world.plan());
+        let profiles: Vec<Profile> = saved.profiles.load();
         let fits =
             |(agent, profile)| plan.check_profile(agent, profile, plan.scenario.games).is_ok();
         if saved.run != self.summary.run
-            || saved.profiles.len() != plan.roles.len()
-            || !saved.profiles.iter().enumerate().all(fits)
+            || profiles.len() != plan.roles.len()
+            || !profiles.iter().enumerate().all(fits)
         {
             return Err(bad_input!(
                 "{name} belongs to another run; restore the right one, or delete it to play from the start"
             ));
         }
-        let played = added.faults.map(|text| parse_faults(&name, &text, plan)).transpose()?;
-        check_edits(played.as_deref(), world, saved.world.step()).map_err(|what| {
+        let played = saved.faults.map(|text| parse_faults(&name, &text, plan)).transpose()?;
+        check_edits(played.as_deref(), world, saved.world.step).map_err(|what| {
     bad_input!(
         "{} has been edited: {what}; change it back. Only a fault with clock = \"run\" that begins after round {} may be added, and only a later `healed` be set",
         self.storage.describe(FAULTS),
-        saved.world.step()
+        saved.world.step
     )
 })?;
-        let state = saved.world.with_caps(added.caps, plan);
-        world.set_profiles(saved.profiles);
-        world.restore(state).map_err(|error| bad_input!("cannot resume from {name}: {error:#}"))?;
+
+        world.set_profiles(profiles);
+        world
+            .restore(saved.world)
+            .map_err(|error| bad_input!("cannot resume from {name}: {error:#}"))?;
         (self.record_length, self.trace_length, self.summary.checkpoints) =
             (saved.record_length, saved.trace_length, saved.id);
         Ok(Some(saved.id))

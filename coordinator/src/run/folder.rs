@@ -1,7 +1,8 @@
 //! A run's folder: making one, and opening it again only if its scenario is as it was.
 
 use super::{Archive, Summary};
-use crate::scenario::{Input, Plan};
+use crate::input::Input;
+use crate::{GameRegistry, Plan};
 use anyhow::{Context, Result};
 use sinkward_numbers::random;
 use sinkward_settings::bad_input;
@@ -67,9 +68,9 @@ pub fn create(plan: &Plan, folder: &Path) -> Result<Archive> {
 }
 
 /// The plan and summary of an earlier run.
-pub fn read(folder: &Path) -> Result<(Plan, Summary)> {
+pub fn read(folder: &Path, games: &GameRegistry) -> Result<(Plan, Summary)> {
     let summary = Summary::read(folder)?;
-    let plan = Plan::read(&folder.join(SCENARIO))?;
+    let plan = Plan::read(&folder.join(SCENARIO), games)?;
     // Format 1 counted all of a command's keys. A `timeout` may have been added since.
     let ignored: &[&[&str]] =
         if summary.format == 1 { &[&[], &["timeout"]] } else { &[&OPERATING_KEYS] };
@@ -94,18 +95,18 @@ pub fn read(folder: &Path) -> Result<(Plan, Summary)> {
 }
 
 /// Takes an earlier run's folder in order to go on with it.
-pub fn reopen(folder: &Path) -> Result<(Plan, Archive)> {
+pub fn reopen(folder: &Path, games: &GameRegistry) -> Result<(Plan, Archive)> {
     if !folder.join(SUMMARY).exists()
         && folder.join(SCENARIO).exists()
         && !folder.join(RECORD).exists()
         && folder.join(".lock").exists()
     {
         // It was killed as it was being made.
-        let (disk, plan) = (Disk::take(folder.into())?, Plan::read(&folder.join(SCENARIO))?);
+        let (disk, plan) = (Disk::take(folder.into())?, Plan::read(&folder.join(SCENARIO), games)?);
         let summary = Summary::new(&plan, random::unique()?, fingerprint(&plan, folder)?);
         return Ok((plan, Archive::create(Box::new(disk), summary)?));
     }
-    let (plan, _) = read(folder)?;
+    let (plan, _) = read(folder, games)?;
     let disk = Disk::take(folder.into())?;
     Ok((plan, Archive::reopen(Box::new(disk), Summary::read(folder)?)))
 }

@@ -6,7 +6,7 @@ use super::session::SessionState;
 use crate::fault::FaultSpec;
 use crate::world::GameView;
 use serde::{Deserialize, Serialize};
-use sinkward_protocol::{Role, has, members};
+use sinkward_protocol::{AgentSet, Role};
 
 /// Where an agent is, if it is connected. Any party may know this much.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,32 +64,33 @@ impl Coordinator {
 
     /// Who is holding the run up, and what to do about it.
     pub fn describe_wait(&self) -> String {
-        let names = |set| {
-            members(set).map(|agent| self.party(agent).to_string()).collect::<Vec<_>>().join(", ")
+        let names = |set: &AgentSet| {
+            set.iter().map(|agent| self.party(agent).to_string()).collect::<Vec<_>>().join(", ")
         };
         let awaited = self.waiting_for();
         // An agent that itself waits for a peer is not the one at fault, unless they all do.
         let silent =
-            sinkward_protocol::set_of(members(awaited).filter(|&agent| self.waits[agent] == 0));
-        let stuck = members(awaited)
-            .flat_map(|agent| members(self.waits[agent]).map(move |peer| (agent, peer)));
-        match (self.state, stuck.min_by_key(|&(agent, peer)| !has(self.waits[peer], agent))) {
+            awaited.iter().filter(|&agent| self.waits[agent].is_empty()).collect::<AgentSet>();
+        let stuck = awaited
+            .iter()
+            .flat_map(|agent| self.waits[agent].iter().map(move |peer| (agent, peer)));
+        match (self.state, stuck.min_by_key(|&(agent, peer)| !self.waits[peer].contains(agent))) {
             (SessionState::Gathering, _) => format!(
                 "waiting for {} to join; start each with `sinkward agent FOLDER`",
-                names(awaited)
+                names(&awaited)
             ),
-            (SessionState::Starting, Some((agent, peer))) if silent == 0 => format!(
+            (SessionState::Starting, Some((agent, peer))) if silent.is_empty() => format!(
                 "waiting for {} and {} to link up; neither can reach the other, so open the UDP port of one, \
                  set its `advertise`, or join their networks with a VPN such as WireGuard",
                 self.party(agent),
                 self.party(peer)
             ),
-            (_, Some((agent, peer))) if silent == 0 => format!(
+            (_, Some((agent, peer))) if silent.is_empty() => format!(
                 "waiting for the link between {} and {}",
                 self.party(agent),
                 self.party(peer)
             ),
-            _ => format!("waiting for {} to answer; if it has hung, restart it", names(silent)),
+            _ => format!("waiting for {} to answer; if it has hung, restart it", names(&silent)),
         }
     }
 
@@ -102,7 +103,7 @@ impl Coordinator {
                 address: member.as_ref().map(|member| member.address.clone()),
                 round_trip_ms: None,
                 listens: member.as_ref().is_some_and(|member| member.profile.listens),
-                unreachable: members(self.lost_peers[agent] | self.waits[agent]).collect(),
+                unreachable: self.lost_peers[agent].union(&self.waits[agent]).iter().collect(),
             },
         );
         let agents = agents.collect();

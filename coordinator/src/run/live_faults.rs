@@ -8,8 +8,9 @@ use sinkward_settings::bad_input;
 
 impl Coordinator {
     /// Adds a fault whose rounds count from the next, and returns its number. It is stored first.
-    pub fn add_fault(&mut self, spec: FaultSpec) -> Result<usize> {
-        let fault = Fault::new(&spec.starting_at(self.next_free_step()), self.world.plan())
+    pub fn add_fault(&mut self, mut spec: FaultSpec) -> Result<usize> {
+        spec.timing = spec.timing.starting_at(self.next_free_step());
+        let fault = Fault::new(spec, &self.world.plan().fault_targets())
             .map_err(|problem| bad_input!("{problem}"))?;
         let faults = [self.world.faults(), &[fault]].concat();
         if faults.len() > MAX_FAULTS {
@@ -35,10 +36,10 @@ impl Coordinator {
         }
         let is_meant = |(each, fault): &(usize, &mut Fault)| {
             number.is_none_or(|number| number == *each)
-                && fault.spec.healed.is_none_or(|healed| healed > end(*each))
+                && fault.spec.timing.healed.is_none_or(|healed| healed > end(*each))
         };
         let healed = (1..).zip(&mut faults).filter(is_meant).map(|(number, fault)| {
-            fault.spec.healed = Some(end(number));
+            fault.spec.timing.healed = Some(end(number));
             number
         });
         let healed = healed.collect();

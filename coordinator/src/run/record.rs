@@ -1,23 +1,33 @@
 //! record.bin: every joint action of a run, and who was absent.
 //!
 //! After the header come blocks: a little-endian `u32` length and that many bytes of zlib.
-//! Unpacked and joined, they hold for each step the byte 0, or the byte 1 and the set of absent
-//! agents as a little-endian `u64`; then a byte for each agent of each game that played.
+//! Unpacked and joined, they hold for each step the byte 0, or the byte 2, the number of absent agents
+//! and their ids, each a little-endian `u16`; then a byte for each decider of each game that played.
+//! Format 1 had the byte 1 and the absent agents as the bits of a little-endian `u64`. A run of
+//! format 1 that is resumed keeps its header, so either kind of step is read under either header.
 
 use anyhow::{Result, ensure};
 use flate2::Compression;
+use sinkward_protocol::AgentSet;
 use std::io::{BufRead, Read, Write};
 
-pub(super) const HEADER: &[u8] = b"sinkward record 1\n";
+pub(super) const HEADER: &[u8] = b"sinkward record 2\n";
+const HEADER_1: &[u8] = b"sinkward record 1\n";
 /// Steps are packed into a block once they take this much.
 pub(super) const BLOCK_BYTES: usize = 1 << 18;
-/// A block ends with a whole step, and the largest step is of 100,000 games of 64 agents.
-const MAX_BLOCK_BYTES: u64 = 8 << 20;
+/// A block ends with a whole step, and the limit on a run's memory keeps a step below this.
+const MAX_BLOCK_BYTES: u64 = 260 << 20;
 
-pub(super) fn begin_step(steps: &mut Vec<u8>, absent: u64) {
-    steps.push((absent != 0).into());
-    if absent != 0 {
-        steps.extend(absent.to_le_bytes());
+#[inline]
+pub(super) fn begin_step(steps: &mut Vec<u8>, absent: &AgentSet) {
+    steps.push(if absent.is_empty() { 0 } else { 2 });
+    if !absent.is_empty() {
+        steps.extend(
+            [absent.len()]
+                .into_iter()
+                .chain(absent.iter())
+                .flat_map(|number| (number as u16).to_le_bytes()),
+        );
     }
 }
 
@@ -40,8 +50,8 @@ impl<R: BufRead> Reader<R> {
     pub fn new(mut file: R) -> Result<Self> {
         let mut header = [0; HEADER.len()];
         ensure!(
-            file.read_exact(&mut header).is_ok() && header == HEADER,
-            "it is not a record of format 1"
+            file.read_exact(&mut header).is_ok() && [HEADER, HEADER_1].contains(&&header[..]),
+            "it is not a record of format 1 or 2"
         );
         Ok(Self { file, block: Vec::new(), position: 0 })
     }
@@ -62,13 +72,24 @@ impl<R: BufRead> Reader<R> {
     }
 
     /// The set of agents absent in the next step.
-    pub fn begin_step(&mut self) -> Result<u64> {
+    pub fn begin_step(&mut self) -> Result<AgentSet> {
         ensure!(!self.is_at_end()?, "it ends before the run does");
-        let (mut flag, mut absent) = ([0], [0; 8]);
-        self.fill(&mut flag)?;
-        ensure!(flag[0] <= 1, "a step is malformed");
-        self.fill(&mut absent[..8 * usize::from(flag[0])])?;
-        Ok(u64::from_le_bytes(absent))
+        match self.next()? {
+            [0] => Ok(AgentSet::default()),
+            [1] => {
+                let bits = u64::from_le_bytes(self.next()?);
+                Ok((0..64).filter(|agent| bits >> agent & 1 == 1).collect())
+            }
+            [2] => (0..u16::from_le_bytes(self.next()?))
+                .map(|_| Ok(usize::from(u16::from_le_bytes(self.next()?))))
+                .collect(),
+            _ => anyhow::bail!("a step is malformed"),
+        }
+    }
+
+    fn next<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let mut bytes = [0; N];
+        self.fill(&mut bytes).map(|()| bytes)
     }
 
     /// The next bytes of the current step.

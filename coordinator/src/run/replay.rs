@@ -6,7 +6,6 @@ use super::folder::{self, FAULTS, RECORD};
 use super::record::Reader;
 use crate::World;
 use anyhow::{Context, Result, ensure};
-use sinkward_protocol::has;
 use sinkward_settings::bad_input;
 use std::io::BufRead;
 use std::path::Path;
@@ -14,8 +13,8 @@ use std::sync::Arc;
 
 /// Plays the recorded joint actions and faults in a fresh world, and checks that the digest is
 /// the summary's. Returns that summary.
-pub fn replay(folder: &Path) -> Result<Summary> {
-    let (plan, summary) = folder::read(folder)?;
+pub fn replay(folder: &Path, games: &crate::GameRegistry) -> Result<Summary> {
+    let (plan, summary) = folder::read(folder, games)?;
     let claimed = summary.digest.as_ref().ok_or_else(|| {
         bad_input!("the run in {} is not complete; `sinkward resume` it first", folder.display())
     })?;
@@ -58,16 +57,21 @@ pub fn play_record(world: &mut World, record: impl BufRead) -> Result<()> {
         let absent = reader.begin_step()?;
         let choose = |_, actions: &mut [u8]| {
             reader.fill(actions)?;
-            for (agent, (&action, role)) in actions.iter().zip(&plan.roles).enumerate() {
+            for (&action, agent) in
+                actions.iter().zip(plan.owners.iter().map(|&agent| usize::from(agent)))
+            {
+                let role = &plan.roles[agent];
                 ensure!(usize::from(action) < role.actions.len(), "it has an illegal action");
                 ensure!(
-                    !has(absent, agent) || action == plan.fallbacks[agent],
+                    !absent.contains(agent)
+                        || plan.rules.has_masks
+                        || action == plan.fallbacks[agent],
                     "an absent agent acts in it"
                 );
             }
             Ok(())
         };
-        world.advance(absent, choose, |_| {})?;
+        world.advance(&absent, choose, |_| {})?;
         world.take_trace();
     }
     ensure!(reader.is_at_end()?, "it goes on after the run ends");

@@ -47,12 +47,14 @@ pub struct Coordinator {
     pub(super) state: SessionState,
     epoch: u32,
     /// The sets of agents in this epoch, and of those whose answer is due.
-    present: u64,
-    awaited: u64,
+    present: AgentSet,
+    awaited: AgentSet,
     replies: Vec<Reply>,
+    /// How many deciders each agent has.
+    deciders: Vec<usize>,
     /// For each agent, the sets of peers that it says it waits for, and has lost in this epoch.
-    pub(super) waits: Vec<u64>,
-    pub(super) lost_peers: Vec<u64>,
+    pub(super) waits: Vec<AgentSet>,
+    pub(super) lost_peers: Vec<AgentSet>,
     /// The last checkpoint's id, and its step.
     checkpoint: Option<(u64, u64)>,
     /// Whether this process has begun an epoch.
@@ -89,16 +91,17 @@ impl Coordinator {
             if interruption.is_some() { world.faults().len() } else { 0 };
         Ok(Self {
             faults_before_going_back,
+            deciders: (0..agents).map(|agent| world.plan().deciders(agent).len()).collect(),
             world,
             archive,
             members: vec![None; agents],
             state,
             epoch: first_epoch,
-            present: 0,
-            awaited: 0,
+            present: AgentSet::default(),
+            awaited: AgentSet::default(),
             replies: vec![Reply::default(); agents],
-            waits: vec![0; agents],
-            lost_peers: vec![0; agents],
+            waits: vec![AgentSet::default(); agents],
+            lost_peers: vec![AgentSet::default(); agents],
             checkpoint,
             has_started: false,
             interruption,
@@ -130,15 +133,17 @@ impl Coordinator {
         self.world.plan().scenario.recovery.on_absence == OnAbsence::CarryOn
     }
 
-    fn connected(&self) -> u64 {
-        set_of((0..self.members.len()).filter(|&agent| self.members[agent].is_some()))
+    fn connected(&self) -> AgentSet {
+        (0..self.members.len()).filter(|&agent| self.members[agent].is_some()).collect()
     }
 
     /// The set of agents that hold the run up.
-    pub fn waiting_for(&self) -> u64 {
+    pub fn waiting_for(&self) -> AgentSet {
         match self.state {
-            SessionState::Gathering => set_of(0..self.members.len()) & !self.connected(),
-            _ => self.awaited,
+            SessionState::Gathering => {
+                (0..self.members.len()).filter(|&agent| self.members[agent].is_none()).collect()
+            }
+            _ => self.awaited.clone(),
         }
     }
 
@@ -178,7 +183,7 @@ impl Coordinator {
         self.members[agent] = Some(member);
         match self.state {
             SessionState::Gathering
-                if self.waiting_for() == 0 || (self.has_started && self.carries_on()) =>
+                if self.waiting_for().is_empty() || (self.has_started && self.carries_on()) =>
             {
                 self.start_epoch(out)
             }
@@ -196,19 +201,20 @@ impl Coordinator {
         }
         let cause = format!("lost {}: {reason}", self.party(agent));
         warn!("{cause}");
-        if !has(self.present, agent) {
+        if !self.present.contains(agent) {
             return Ok(());
         }
-        self.present &= !(1 << agent);
+        self.present.set(agent, false);
         if self.carries_on() {
             self.note(Interruption { cause, resumed_at: self.world.step(), rounds_redone: 0 })?;
-            if self.present != 0 {
+            if !self.present.is_empty() {
                 return self.hear_from(agent, out);
             }
         } else {
             self.interruption.get_or_insert((self.world.step(), cause));
         }
-        (self.state, self.present, self.awaited) = (SessionState::Gathering, 0, 0);
+        (self.state, self.present, self.awaited) =
+            (SessionState::Gathering, AgentSet::default(), AgentSet::default());
         Ok(())
     }
 
@@ -237,12 +243,12 @@ impl Coordinator {
             return self.expel(agent, "it said hello twice", out);
         };
         if epoch != self.epoch
-            || !has(self.present, agent)
+            || !self.present.contains(agent)
             || matches!(self.state, SessionState::Ended | SessionState::Done)
         {
             return Ok(());
         }
-        match (message, self.state, has(self.awaited, agent)) {
+        match (message, self.state, self.awaited.contains(agent)) {
             (Reply(reply), SessionState::Playing, true) => match self.world.check(agent, &reply) {
                 Ok(()) => self.replies[agent] = reply,
                 Err(reason) => return self.expel(agent, reason, out),
@@ -250,7 +256,8 @@ impl Coordinator {
             (Ready { .. }, SessionState::Starting, true) => {}
             (Saved { id, .. }, SessionState::Saving, true) if id == self.next_checkpoint() => {}
             (WaitingFor { peers, .. }, ..) => {
-                self.waits[agent] = peers & set_of(0..self.members.len());
+                self.waits[agent] =
+                    peers.iter().filter(|&peer| peer < self.members.len()).collect();
                 return Ok(());
             }
             (PeerLost { peer, .. }, ..) if usize::from(peer) < self.members.len() => {
@@ -262,10 +269,10 @@ impl Coordinator {
     }
 
     fn lose_link(&mut self, agent: usize, peer: usize, out: &mut Vec<Output>) -> Result<()> {
-        let is_news = !has(self.lost_peers[agent], peer)
-            && !has(self.lost_peers[peer], agent)
-            && has(self.present, peer);
-        self.lost_peers[agent] |= 1 << peer;
+        let is_news = !self.lost_peers[agent].contains(peer)
+            && !self.lost_peers[peer].contains(agent)
+            && self.present.contains(peer);
+        self.lost_peers[agent].set(peer, true);
         if !is_news {
             return Ok(());
         }
@@ -289,12 +296,14 @@ impl Coordinator {
     /// Under `carry-on`: goes on without those that it is waiting for.
     pub fn miss_deadline(&mut self, out: &mut Vec<Output>) -> Result<()> {
         if self.state == SessionState::Gathering
-            && self.connected() != 0
+            && !self.connected().is_empty()
             && (self.has_started || self.checkpoint.is_some())
         {
             return self.start_epoch(out);
         }
-        members(self.awaited)
+        self.awaited
+            .clone()
+            .iter()
             .try_for_each(|agent| self.expel(agent, "it missed the round's deadline", out))
     }
 
@@ -320,15 +329,17 @@ impl Coordinator {
         }
         (self.epoch, self.present) = (self.epoch.wrapping_add(1), self.connected());
         (self.has_started, self.wants_relink) = (true, false);
-        self.lost_peers.fill(0);
+        self.lost_peers.fill(AgentSet::default());
 
         let plan = self.world.plan().clone();
-        let peer = |member: &Member| Peer {
+        let peer = |id, member: &Member| Peer {
+            id,
             address: member.address.clone(),
             listens: member.profile.listens,
             dialect: member.profile.dialect.clone(),
         };
-        let peers: Vec<_> = self.members.iter().map(|member| member.as_ref().map(peer)).collect();
+        let peers: Vec<_> =
+            (0..).zip(&self.members).map(|(id, member)| Some(peer(id, member.as_ref()?))).collect();
         // Half, so that an agent that waits for an absent peer still answers in time itself.
         let peer_deadline_ms =
             self.carries_on().then(|| plan.scenario.recovery.round_deadline.as_millis() as u32 / 2);
@@ -339,7 +350,7 @@ impl Coordinator {
                 epoch,
                 run,
                 setting: plan.setting(agent, games.clone()),
-                peers: peers.clone(),
+                peers: plan.peers[agent].iter().filter_map(|peer| peers[peer].clone()).collect(),
                 resume,
                 peer_deadline_ms,
             })
@@ -368,18 +379,18 @@ impl Coordinator {
         out: &mut Vec<Output>,
         mut message: impl FnMut(&mut World, usize) -> ToAgent,
     ) {
-        (self.state, self.awaited) = (state, self.present);
+        (self.state, self.awaited) = (state, self.present.clone());
         out.extend(
-            members(self.present).map(|agent| Output::Send(agent, message(&mut self.world, agent))),
+            self.present.iter().map(|agent| Output::Send(agent, message(&mut self.world, agent))),
         );
     }
 
     /// An agent is no longer awaited. Once none is, the stage is complete.
     fn hear_from(&mut self, agent: usize, out: &mut Vec<Output>) -> Result<()> {
-        let was_awaited = has(self.awaited, agent);
-        self.awaited &= !(1 << agent);
-        self.waits[agent] = 0;
-        if !was_awaited || self.awaited != 0 {
+        let was_awaited = self.awaited.contains(agent);
+        self.awaited.set(agent, false);
+        self.waits[agent] = AgentSet::default();
+        if !was_awaited || !self.awaited.is_empty() {
             return Ok(());
         }
         match self.state {
@@ -403,21 +414,25 @@ impl Coordinator {
 
     fn play_step(&mut self) -> Result<()> {
         let Self { world, archive, replies, present, .. } = self;
-        let absent = (u64::MAX >> (64 - replies.len())) & !*present;
-        members(*present).for_each(|agent| world.note(agent, &replies[agent]));
+        let absent = (0..replies.len()).filter(|&agent| !present.contains(agent)).collect();
+        present.iter().for_each(|agent| world.note(agent, &replies[agent]));
         let choose = |turn: usize, actions: &mut [u8]| {
-            actions.iter_mut().zip(&*replies).for_each(|(action, reply)| {
-                *action = reply.actions.get(turn).copied().unwrap_or(0)
-            });
+            let mut rest = actions;
+            for (reply, &count) in replies.iter().zip(&self.deciders) {
+                let own = rest.split_off_mut(..count).unwrap_or_default();
+                own.iter_mut().zip(turn * count..).for_each(|(action, place)| {
+                    *action = reply.actions.get(place).copied().unwrap_or(0)
+                });
+            }
             Ok(())
         };
         let Some(archive) = archive else {
-            world.advance(absent, choose, |_| {})?;
+            world.advance(&absent, choose, |_| {})?;
             world.take_trace();
             return Ok(());
         };
-        record::begin_step(&mut archive.steps, absent);
-        world.advance(absent, choose, |actions| {
+        record::begin_step(&mut archive.steps, &absent);
+        world.advance(&absent, choose, |actions| {
             actions.iter().for_each(|&action| archive.steps.push(action))
         })?;
         archive.flush(world, false)
@@ -481,7 +496,7 @@ impl Coordinator {
     pub fn conclude(&mut self, out: &mut Vec<Output>) -> Result<()> {
         self.archive.as_mut().map(|archive| archive.conclude(&mut self.world)).transpose()?;
         self.state = SessionState::Done;
-        out.extend(members(self.connected()).map(|agent| self.finish(agent)));
+        out.extend(self.connected().iter().map(|agent| self.finish(agent)));
         Ok(())
     }
 

@@ -195,8 +195,8 @@ impl Results {
             let played = |action: usize| {
                 mean(&|agent| {
                     Some(
-                        f64::from(agent.actions[action])
-                            / f64::from(agent.actions.iter().sum::<u32>().max(1)),
+                        agent.actions[action] as f64
+                            / agent.actions.iter().sum::<u64>().max(1) as f64,
                     )
                 })
             };

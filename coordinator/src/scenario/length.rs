@@ -1,7 +1,8 @@
 //! How long an episode may last.
 
-use super::{EndRule, GameKind, Scenario};
-use crate::medium::Site;
+use super::Scenario;
+use crate::fault::{Fault, Timing};
+use crate::medium::{EndRule, Site};
 
 /// The longest episode.
 pub const MAX_ROUNDS: u32 = 1_000_000_000;
@@ -20,18 +21,18 @@ pub struct Length {
 
 impl Length {
     /// Fills `max_rounds` in where it has a default.
-    pub(super) fn new(scenario: &mut Scenario, site: Option<&Site>) -> Self {
+    pub(super) fn new(
+        scenario: &mut Scenario,
+        site: Option<&Site>,
+        faults: &[Fault],
+        usual: u32,
+    ) -> Self {
         let site = site.filter(|_| scenario.end.when != EndRule::Horizon);
         if let Some(site) = site.filter(|_| scenario.max_rounds.is_none()) {
-            let check_every = Some(stretch(scenario, site));
+            let check_every = Some(stretch(scenario, site, faults));
             return Self { max_rounds: MAX_ROUNDS, is_lifetime: true, check_every };
         }
-        let max_rounds = *scenario.max_rounds.get_or_insert(match scenario.game.kind {
-            GameKind::Forwarding => USUAL_ROUNDS,
-            GameKind::PowerControl => 500,
-            GameKind::Wban => 100,
-            GameKind::Matrix => 1000,
-        });
+        let max_rounds = *scenario.max_rounds.get_or_insert(usual);
         Self { max_rounds, is_lifetime: site.is_some(), check_every: None }
     }
 
@@ -43,9 +44,11 @@ impl Length {
 
 /// A stretch long enough to hold every scheduled fault, and whole turns of the inputs that repeat.
 /// A shorter one could take a summer, or an outage, for a network that never runs down.
-fn stretch(scenario: &Scenario, site: &Site) -> u32 {
-    let times =
-        scenario.faults.iter().flat_map(|fault| [Some(fault.from), fault.until, fault.every]);
+fn stretch(scenario: &Scenario, site: &Site, faults: &[Fault]) -> u32 {
+    let times = faults
+        .iter()
+        .map(|fault| fault.spec.timing)
+        .flat_map(|Timing { from, until, every, .. }| [Some(from), until, every]);
     let latest = times.flatten().filter(|&round| round < MAX_ROUNDS.into()).max().unwrap_or(0);
     let (shortest, period) =
         (f64::from(USUAL_ROUNDS) + latest as f64, site.longest_input() / scenario.round_seconds);

@@ -2,22 +2,26 @@
 //!
 //! docs/scenario.md describes every key.
 
-mod domains;
-mod keys;
 mod length;
 mod plan;
-mod sections;
+mod recovery;
 
-pub(crate) use keys::only_keys;
+pub use crate::keys::spelled;
 pub use length::{Length, MAX_ROUNDS};
-pub use plan::{FileReading, Input, Plan, Rules, check_memory};
-pub use sections::*;
+pub(crate) use plan::read_faults;
+pub use plan::{Plan, check_memory};
+pub use recovery::{OnAbsence, RecoverySpec};
 
-use crate::fault::FaultSpec;
+use crate::games::{AboutGame, DEFAULT_GAME};
+use crate::medium::{
+    BatterySpec, DomainSpec, EndSpec, FieldSpec, MovementSpec, NetworkSpec, RadioSpec,
+};
 use serde::{Deserialize, Serialize};
 use sinkward_settings::document::Label;
+use sinkward_settings::document::{Document, decode};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use toml::{Table, Value};
 
 /// The version of the scenario file that this build writes.
 pub const FORMAT: u32 = 2;
@@ -48,7 +52,38 @@ pub struct Scenario {
     #[serde(rename = "agent")]
     pub agents: Vec<AgentSpec>,
     #[serde(rename = "fault", skip_serializing_if = "Vec::is_empty")]
-    pub faults: Vec<FaultSpec>,
+    pub faults: Vec<Table>,
+    #[serde(skip)]
+    has_sensors: bool,
+}
+
+/// The keys of a scenario and of its agents that only a game with sensors takes.
+const SENSOR_KEYS: [&str; 9] = [
+    "field",
+    "radio",
+    "battery",
+    "movement",
+    "end",
+    "round_seconds",
+    "sensors",
+    "sink",
+    "capacity",
+];
+
+/// The `[game]` table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GameSpec {
+    pub kind: String,
+    /// Opaque here: only the game reads them.
+    #[serde(flatten)]
+    pub params: Table,
+}
+
+impl Default for GameSpec {
+    fn default() -> Self {
+        Self { kind: DEFAULT_GAME.into(), params: Table::new() }
+    }
 }
 
 impl Default for Scenario {
@@ -71,6 +106,7 @@ impl Default for Scenario {
             recovery: RecoverySpec::default(),
             agents: Vec::new(),
             faults: Vec::new(),
+            has_sensors: false,
         }
     }
 }
@@ -78,14 +114,63 @@ impl Default for Scenario {
 impl Scenario {
     /// The scenario as a file, without the keys that its game has no use for.
     pub fn to_toml(&self) -> anyhow::Result<String> {
-        let kind = self.game.kind;
-        let mut table = toml::Table::try_from(self)?;
-        table.retain(|key, _| kind.takes(key));
-        if let Some(toml::Value::Table(game)) = table.get_mut("game") {
-            game.retain(|key, _| kind.takes(key));
+        let mut table = Table::try_from(self)?;
+        table.retain(|key, _| self.has_sensors || !SENSOR_KEYS.contains(&key));
+        for (written, agent) in agent_tables(&mut table).zip(&self.agents) {
+            written.extend(agent.game_params.clone());
         }
         Ok(toml::to_string(&table)?)
     }
+
+    /// Reads a scenario of the given game.
+    fn read(document: &Document, game: AboutGame) -> anyhow::Result<Self> {
+        let mut table: Table = document.decode()?;
+        let take = |agent: &mut Table| {
+            game.agent_keys.iter().filter_map(|&key| agent.remove_entry(key)).collect()
+        };
+        let game_params: Vec<Table> = agent_tables(&mut table).map(take).collect();
+        let mut scenario: Self =
+            decode(table.into()).map_err(|problem| document.locate(&problem))?;
+        scenario
+            .agents
+            .iter_mut()
+            .zip(game_params)
+            .for_each(|(agent, params)| agent.game_params = params);
+        Ok(Self { has_sensors: game.has_sensors, ..scenario })
+    }
+
+    fn network(&mut self) -> NetworkSpec<'_> {
+        let Self {
+            format, seed, round_seconds, field, radio, battery, movement, end, agents, ..
+        } = self;
+        let agents =
+            agents.iter_mut().map(|AgentSpec { name, sensors, sink, capacity, .. }| DomainSpec {
+                name: name.clone(),
+                sensors,
+                sink,
+                capacity: *capacity,
+            });
+        NetworkSpec {
+            format: *format,
+            seed: *seed,
+            round_seconds: *round_seconds,
+            field,
+            radio,
+            battery,
+            movement,
+            end,
+            agents: agents.collect(),
+        }
+    }
+}
+
+fn agent_tables(scenario: &mut Table) -> impl Iterator<Item = &mut Table> {
+    scenario
+        .get_mut("agent")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_table_mut)
 }
 
 /// One `[[agent]]`.
@@ -111,9 +196,9 @@ pub struct AgentSpec {
     pub sink: Option<toml::Value>,
     pub capacity: Option<f64>,
 
-    pub base: Option<[f64; 2]>,
-    pub users: Option<Vec<[f64; 2]>>,
-    pub powers: Option<Vec<f64>>,
+    /// The keys that its game adds.
+    #[serde(skip)]
+    pub game_params: Table,
 
     /// For deployments: where it binds, where peers dial it, and its container image.
     pub listen: Option<Label>,
@@ -135,9 +220,7 @@ impl Default for AgentSpec {
             sensors: None,
             sink: None,
             capacity: None,
-            base: None,
-            users: None,
-            powers: None,
+            game_params: Table::new(),
             listen: None,
             advertise: None,
             image: None,

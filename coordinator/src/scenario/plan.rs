@@ -1,14 +1,13 @@
 //! A scenario that has been checked, with its files read and its names resolved.
 
-use super::{
-    AgentSpec, EndRule, FORMAT, GameKind, Length, MAX_ROUNDS, RadioPreset, Scenario, domains,
-    only_keys, spelled,
-};
-use crate::fault::{Fault, MAX_FAULTS};
-use crate::input::Reading;
-use crate::medium::{Network, Site};
-use crate::repeated::RepeatedGame;
+use super::{AgentSpec, FORMAT, Length, MAX_ROUNDS, SENSOR_KEYS, Scenario};
+use crate::fault::{Fault, FaultSpec, MAX_FAULTS, Targets};
+use crate::games::{DEFAULT_GAME, Game, GameEntry, GameRegistry, Rules, Setup, Weights};
+use crate::input::{FileReading, Files, Input};
+use crate::keys::only_keys;
+use crate::medium::{self, EndRule, RadioPreset, Site};
 use anyhow::Result;
+use sinkward_protocol::{AgentId, AgentSet, MAX_DECIDERS};
 use sinkward_protocol::{MAX_AGENTS, MAX_GAMES, Profile, Role, Setting, frame, table_size};
 use sinkward_settings::Problem;
 use sinkward_settings::document::{Document, letter_name};
@@ -22,42 +21,7 @@ const GIB: f64 = (1u64 << 30) as f64;
 const MEMORY_BUDGET: f64 = 8.0 * GIB;
 const MAX_NAME_BYTES: usize = 64;
 
-/// The game being played.
-pub enum Rules {
-    Forwarding(Arc<Site>),
-    Repeated(Arc<RepeatedGame>),
-}
-
-/// A file too large to write into the scenario. A run's folder gets a copy.
-#[derive(Clone, Debug)]
-pub struct Input {
-    pub source: PathBuf,
-    /// Where the resolved scenario says that it is.
-    pub copy: PathBuf,
-}
-
-impl Input {
-    /// Notes the file at `path`, and changes `path` to that of the copy. Returns the original's.
-    pub(super) fn adopt(
-        path: &mut PathBuf,
-        purpose: &str,
-        folder: &Path,
-        inputs: &mut Vec<Input>,
-    ) -> PathBuf {
-        let source = folder.join(&*path);
-        *path = Path::new("inputs").join(purpose).join(source.file_name().unwrap_or_default());
-        inputs.push(Input { source: source.clone(), copy: path.clone() });
-        source
-    }
-}
-
-/// A file that a scenario names, and what was made of it.
-#[derive(Clone, Debug)]
-pub struct FileReading {
-    pub key: &'static str,
-    pub path: PathBuf,
-    pub reading: Reading,
-}
+/// A scenario that is ready to be played.
 
 pub struct Plan {
     /// With defaults filled in, layouts and games written out, and `inputs` at their copies' paths.
@@ -70,22 +34,34 @@ pub struct Plan {
     pub roles: Vec<Role>,
     pub fallbacks: Vec<u8>,
     pub length: Length,
+    pub game: Box<dyn Game>,
     pub rules: Rules,
+    pub reward_terms: &'static [&'static str],
+    site: Option<Arc<Site>>,
+    /// By agent: those with which it has a direct link.
+    pub peers: Vec<AgentSet>,
+    /// The agent of each decider, and where each agent's deciders start.
+    pub owners: Vec<AgentId>,
+    decider_starts: Vec<usize>,
     pub faults: Vec<Fault>,
 }
 
 impl Plan {
-    pub fn read(path: &Path) -> Result<Self> {
-        Self::new(&Document::read(path)?)
+    /// Reads a scenario file of one of `games`.
+    pub fn read(path: &Path, games: &GameRegistry) -> Result<Self> {
+        Self::new(&Document::read(path)?, games)
     }
 
-    /// For scenarios that a program writes.
+    /// For scenarios of built-in games that a program writes.
     pub fn parse(text: &str) -> Result<Self> {
-        Self::new(&Document::parse(Path::new("scenario.toml"), text)?)
+        Self::new(&Document::parse(Path::new("scenario.toml"), text)?, &GameRegistry::default())
     }
 
-    pub fn new(document: &Document) -> Result<Self> {
-        let mut scenario: Scenario = document.decode()?;
+    /// Checks a scenario of one of `games`, and reads the files that it names.
+    pub fn new(document: &Document, games: &GameRegistry) -> Result<Self> {
+        let kind = document.get("game.kind").and_then(toml::Value::as_str).unwrap_or(DEFAULT_GAME);
+        let entry = games.find(kind).map_err(|problem| document.locate(&problem))?;
+        let mut scenario = Scenario::read(document, entry.about)?;
         // Such a file has every default written out, so none that came later may be added.
         let always_written = [
             "seed",
@@ -99,45 +75,51 @@ impl Plan {
         ];
         let is_stored = scenario.format == 1
             && always_written.iter().all(|key| document.get(key).is_some())
-            && (scenario.game.kind != GameKind::Forwarding
-                || document.get("radio.transmit").is_some());
+            && (!scenario.has_sensors || document.get("radio.transmit").is_some());
         if scenario.radio.preset != RadioPreset::default() && !is_stored {
             let mut filled = document.clone();
             filled.fill("radio", scenario.radio.preset.keys());
-            scenario = filled.decode()?;
+            scenario = Scenario::read(&filled, entry.about)?;
         }
         if scenario.format == 1 && !is_stored {
             scenario.format = FORMAT;
         }
-        Self::resolve(scenario, document).map_err(|problem| document.locate(&problem))
+        Self::resolve(scenario, entry, document).map_err(|problem| document.locate(&problem))
     }
 
-    fn resolve(mut scenario: Scenario, document: &Document) -> Result<Self, Problem> {
+    fn resolve(
+        mut scenario: Scenario,
+        entry: GameEntry,
+        document: &Document,
+    ) -> Result<Self, Problem> {
         let (folder, sets_range) = (document.folder(), document.get("radio.range").is_some());
         check_sizes(&scenario)?;
         name_agents(&mut scenario)?;
         check_sections(&scenario)?;
-        let mut files = domains::Files { folder, inputs: Vec::new(), readings: Vec::new() };
-        let kind = scenario.game.kind;
-        let (roles, rules) = if kind == GameKind::Forwarding {
-            let site = domains::site(&mut scenario, &mut files, sets_range)?;
-            (
-                scenario.agents.iter().map(|agent| Site::role(&agent.name)).collect(),
-                Rules::Forwarding(site.into()),
-            )
-        } else {
-            if let Some(path) = &scenario.game.file {
-                files.note(
-                    "game.file",
-                    folder.join(path),
-                    &Reading { format: "game in normal form", notes: Vec::new() },
-                );
-            }
-            let (roles, game) = RepeatedGame::new(&mut scenario, folder)?;
-            (roles, Rules::Repeated(game.into()))
-        };
-        let site = if let Rules::Forwarding(site) = &rules { Some(&**site) } else { None };
-        let length = Length::new(&mut scenario, site);
+        let mut files = Files { folder, inputs: Vec::new(), readings: Vec::new() };
+        let site = scenario
+            .has_sensors
+            .then(|| medium::site(&mut scenario.network(), &mut files, sets_range))
+            .transpose()?
+            .map(Arc::new);
+        let (game, mut files) = make_game(&mut scenario, entry, site.clone(), files)?;
+        let (rules, agents) = (game.rules(), 0..scenario.agents.len());
+        let names: Vec<_> = scenario.agents.iter().map(|agent| agent.name.clone()).collect();
+        let roles = rules
+            .roles(&names)
+            .map_err(|fault| Problem::at("game", format!("its rules {fault}")))?;
+        let peers: Vec<AgentSet> =
+            agents.clone().map(|me| agents.clone().filter(|&peer| peer != me).collect()).collect();
+        let targets = Targets { roles: &roles, peers: &peers, site: site.as_deref() };
+        let faults = read_faults(std::mem::take(&mut scenario.faults), &targets)?;
+        scenario.faults = faults.iter().map(|fault| fault.spec.to_table()).collect();
+        let length =
+            Length::new(&mut scenario, site.as_deref(), &faults, rules.rounds.clamp(1, MAX_ROUNDS));
+        let (mut owners, mut decider_starts) = (Vec::new(), vec![0]);
+        for (agent, &count) in (0..).zip(&rules.deciders) {
+            owners.resize(owners.len() + count as usize, agent);
+            decider_starts.push(owners.len());
+        }
         let mut fallbacks = Vec::new();
         for (index, (agent, role)) in scenario.agents.iter_mut().zip(&roles).enumerate() {
             if let Some(learner) = agent.learner.as_table_mut() {
@@ -154,23 +136,40 @@ impl Plan {
                 Input::adopt(path, &format!("agent-{index}"), folder, &mut files.inputs);
             }
         }
-        let mut plan = Self {
+        let (Files { inputs, readings, .. }, folder) = (files, folder.into());
+        Ok(Self {
             scenario,
-            inputs: files.inputs,
-            readings: files.readings,
-            folder: folder.into(),
+            inputs,
+            readings,
+            folder,
             roles,
             fallbacks,
             length,
+            game,
             rules,
-            faults: Vec::new(),
-        };
-        let faults = plan.scenario.faults.iter().enumerate();
-        let faults = faults.map(|(index, spec)| {
-            Fault::new(spec, &plan).map_err(|p| p.under(format!("fault.{index}")))
-        });
-        plan.faults = faults.collect::<Result<_, _>>()?;
-        Ok(plan)
+            reward_terms: entry.about.reward_terms,
+            site,
+            peers,
+            owners,
+            decider_starts,
+            faults,
+        })
+    }
+
+    pub(crate) fn fault_targets(&self) -> Targets<'_> {
+        Targets { roles: &self.roles, peers: &self.peers, site: self.site.as_deref() }
+    }
+
+    /// The numbers of one agent's deciders.
+    #[inline]
+    pub fn deciders(&self, agent: usize) -> Range<usize> {
+        self.decider_starts[agent]..self.decider_starts[agent + 1]
+    }
+
+    /// Whether any agent has more than one decider.
+    #[inline]
+    pub fn has_several_deciders(&self) -> bool {
+        self.owners.len() > self.roles.len()
     }
 
     /// About the most that the coordinator holds for one game.
@@ -182,7 +181,7 @@ impl Plan {
         let field = self
             .site()
             .map_or(0.0, |site| site.bytes_a_game(self.faults.iter().any(Fault::is_radio)));
-        1024.0 + 512.0 * agents + tallies + faults + field
+        1024.0 + 512.0 * agents + 32.0 * self.owners.len() as f64 + tallies + faults + field
     }
 
     /// The most combinations of battery levels that one game can meet, if agents tell this many apart.
@@ -217,6 +216,15 @@ impl Plan {
                 profile.learner
             ));
         }
+        if profile.is_briefed() && !self.rules.has_payoffs {
+            return Err(format!(
+                "{} needs a payoff table, and this game has none; choose another learner",
+                profile.learner
+            ));
+        }
+        let deciders = self.deciders(agent).len();
+        let inputs =
+            deciders * (20 + 4 * self.rules.features.len() * usize::from(profile.observes)) - 20;
         let table = table_size(&self.roles).unwrap_or(0);
         let sensors = self
             .site()
@@ -226,7 +234,8 @@ impl Plan {
             if profile.is_briefed() { 8 * table * (1 + sensors) + 8 * sensors } else { 0 };
         let remark = if profile.dialect.is_some() { 2 * table } else { 0 };
         let verdicts = if self.faults.is_empty() { 0 } else { 10 * self.roles.len() };
-        let most = frame::MAX_BYTES / (64 + verdicts + briefing.max(remark));
+        let most = (frame::MAX_BYTES / (64 + inputs + verdicts + briefing.max(remark)))
+            .min(MAX_DECIDERS as usize / deciders);
         if games as usize > most {
             let limit = frame::MAX_BYTES >> 20;
             return Err(format!(
@@ -243,20 +252,9 @@ impl Plan {
         self.scenario.format == 1
     }
 
+    /// The sensor network, if the game has sensors.
     pub fn site(&self) -> Option<&Arc<Site>> {
-        match &self.rules {
-            Rules::Forwarding(site) => Some(site),
-            Rules::Repeated(_) => None,
-        }
-    }
-
-    /// Lays out one game's network, if the game has one.
-    pub fn network(&self, game: u32) -> Result<Option<Network>> {
-        let mut network = self.site().map(|site| Network::new(site, game)).transpose()?;
-        if let Some(network) = network.as_mut().filter(|_| !self.is_of_first_release()) {
-            network.check_batteries()?;
-        }
-        Ok(network)
+        self.site.as_ref()
     }
 
     /// What was left out of the input files or filled in, for the user.
@@ -272,7 +270,9 @@ impl Plan {
 
     /// Whether every round of an episode is the same game, as yardsticks assume.
     pub fn is_steady(&self) -> bool {
-        self.site().is_none_or(|site| site.is_steady()) && !self.faults.iter().any(Fault::is_radio)
+        self.rules.has_payoffs
+            && self.site().is_none_or(|site| site.is_steady())
+            && !self.faults.iter().any(Fault::is_radio)
     }
 
     /// How long this many rounds take, if they are a whole lifetime.
@@ -283,9 +283,13 @@ impl Plan {
     /// What one agent is told of the rules when these games are played.
     pub fn setting(&self, agent: usize, games: Range<u32>) -> Setting {
         Setting {
-            game: spelled(self.scenario.game.kind),
+            game: self.scenario.game.kind.clone(),
             roles: self.roles.clone(),
-            me: agent as u8,
+            me: agent as AgentId,
+            peers: self.peers[agent].clone(),
+            deciders: self.rules.deciders[agent],
+            features: self.rules.features.clone(),
+            has_masks: self.rules.has_masks,
             discount: self.scenario.agents[agent].discount,
             first_game: games.start,
             games: games.len() as u32,
@@ -308,6 +312,45 @@ impl Plan {
             self.scenario.agents.iter().all(|agent| agent.start_from.as_ref() != Some(&input.copy))
         })
     }
+}
+
+fn make_game<'a>(
+    scenario: &mut Scenario,
+    entry: GameEntry,
+    site: Option<Arc<Site>>,
+    files: Files<'a>,
+) -> Result<(Box<dyn Game>, Files<'a>), Problem> {
+    let weights = scenario.agents.iter().enumerate().map(|(index, agent)| {
+        Weights::new(entry.about.reward_terms, &agent.weights)
+            .map_err(|problem| problem.under(format!("agent.{index}.weights")))
+    });
+    let mut setup = Setup {
+        weights: weights.collect::<Result<_, _>>()?,
+        site,
+        agent_params: scenario.agents.iter().map(|agent| agent.game_params.clone()).collect(),
+        files,
+        is_of_first_release: scenario.format == 1,
+    };
+    let game = (entry.new)(&mut scenario.game.params, &mut setup)?;
+    scenario
+        .agents
+        .iter_mut()
+        .zip(setup.agent_params)
+        .for_each(|(agent, params)| agent.game_params = params);
+    Ok((game, setup.files))
+}
+
+/// Reads and checks `[[fault]]` tables.
+pub(crate) fn read_faults(
+    tables: Vec<toml::Table>,
+    targets: &Targets,
+) -> Result<Vec<Fault>, Problem> {
+    let fault = |(index, table)| {
+        FaultSpec::from_table(table)
+            .and_then(|spec| Fault::new(spec, targets))
+            .map_err(|problem| problem.under(format!("fault.{index}")))
+    };
+    tables.into_iter().enumerate().map(fault).collect()
 }
 
 /// Refuses this many games of this size side by side if they would not fit the memory budget.
@@ -381,31 +424,15 @@ fn name_agents(scenario: &mut Scenario) -> Result<(), Problem> {
 }
 
 fn check_sections(scenario: &Scenario) -> Result<(), Problem> {
-    let under = |key: &'static str| move |problem: Problem| problem.under(key);
-    let kind = scenario.game.kind;
-    let game = format!("the {} game", spelled(kind));
-    scenario.game.check().map_err(under("game"))?;
-    scenario.radio.check().map_err(under("radio"))?;
-    scenario
-        .field
-        .connected_for
-        .iter()
-        .try_for_each(|reach| reach.check())
-        .map_err(under("field.connected_for"))?;
-    scenario.battery.check().map_err(under("battery"))?;
-    scenario
-        .movement
-        .iter()
-        .try_for_each(|movement| movement.check().map_err(under("movement")))?;
-    scenario.end.check().map_err(under("end"))?;
-    scenario.recovery.check().map_err(under("recovery"))?;
-    only_keys(&scenario.game, |key| kind.takes(key), &game).map_err(under("game"))?;
-    if kind != GameKind::Forwarding {
-        only_keys(scenario, |key| kind.takes(key), &game)?;
+    let game = format!("the {} game", scenario.game.kind);
+    let applies = |key: &str| scenario.has_sensors || !SENSOR_KEYS.contains(&key);
+    scenario.recovery.check().map_err(|problem| problem.under("recovery"))?;
+    if !scenario.has_sensors {
+        only_keys(scenario, applies, &game)?;
     }
     for (index, agent) in scenario.agents.iter().enumerate() {
         let check = || {
-            only_keys(agent, |key| kind.takes(key), &game)?;
+            only_keys(agent, applies, &game)?;
             within("seed", agent.seed.unwrap_or(0), 0..=i64::MAX as u64)?;
             agent.discount.map_or(Ok(()), |discount| proper_fraction("discount", discount))
         };

@@ -1,7 +1,9 @@
 //! All the games of a run, advanced together one step at a time. It has no I/O.
 
+mod messages;
 mod replica;
 mod results;
+pub(crate) mod stored;
 mod tally;
 mod timeline;
 mod view;
@@ -12,17 +14,19 @@ pub use timeline::{AgentSpan, Timeline};
 pub use view::GameView;
 
 use crate::fault::Fault;
-use crate::medium::{Network, NetworkState, joules};
-use crate::scenario::{Plan, Rules};
+use crate::games::{GameState, Step};
+use crate::scenario::Plan;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use replica::{Replica, ReplicaState};
 use serde::{Deserialize, Serialize};
 use sinkward_numbers::curve::{Curve, Moments};
 use sinkward_protocol::*;
+use sinkward_storage::Stored;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use stored::{StoredReplica, StoredWorld};
 
 const DEFAULT_DISCOUNT: f64 = 0.99;
 /// Fields are laid out on all cores if there are more than this. A sweep's batches are smaller.
@@ -36,17 +40,17 @@ pub(crate) struct SharedSettings {
     profiles: Vec<Profile>,
     discounts: Vec<f64>,
     /// The set of agents whose learners listen.
-    listeners: u64,
+    listeners: AgentSet,
+    briefs_anyone: bool,
     /// The joint actions, if a table over them is within the limits.
     joints: Option<JointActions>,
 }
 
 /// One point of the learning curve.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct CurvePoint {
     rounds: Moments,
     cooperative: u64,
-    #[serde(skip)]
     cut_short: u64,
     utilities: Vec<Moments>,
 }
@@ -57,58 +61,7 @@ struct Recordings {
     trace: Vec<TraceRow>,
 }
 
-/// What a checkpoint holds of a world.
-#[derive(Serialize, Deserialize)]
-pub struct WorldState {
-    step: u64,
-    live: Vec<u32>,
-    games: Vec<(ReplicaState, Option<NetworkState>)>,
-    curve: Curve<CurvePoint>,
-}
-
-/// What a checkpoint holds of a world beside [`WorldState`], since its format 2.
-#[derive(Default, Serialize, Deserialize)]
-pub struct CapState {
-    /// Whether a cap ended its latest episode, and its sensors' lowest charges.
-    games: Vec<(bool, Vec<i64>)>,
-    /// By point of the curve, the episodes cut short.
-    curve: Vec<u64>,
-}
-
-impl WorldState {
-    pub(crate) fn step(&self) -> u64 {
-        self.step
-    }
-
-    pub(crate) fn caps(&self) -> CapState {
-        let lowest = |network: &Option<NetworkState>| {
-            network.iter().flat_map(|network| network.lowest.clone()).collect()
-        };
-        CapState {
-            games: self
-                .games
-                .iter()
-                .map(|(game, network)| (game.was_capped, lowest(network)))
-                .collect(),
-            curve: self.curve.points().map(|(_, point)| point.cut_short).collect(),
-        }
-    }
-
-    pub(crate) fn with_caps(mut self, caps: CapState, plan: &Plan) -> Self {
-        let mut saved = caps.games.into_iter();
-        for (game, network) in &mut self.games {
-            let lowest;
-            (game.was_capped, lowest) =
-                saved.next().unwrap_or((game.round >= plan.length.max_rounds, Vec::new()));
-            if let Some(network) = network {
-                network.lowest = lowest;
-            }
-        }
-        self.curve.points_mut().zip(caps.curve).for_each(|(point, count)| point.cut_short = count);
-        self
-    }
-}
-
+/// The replicas of a run.
 pub struct World {
     shared: SharedSettings,
     recordings: Recordings,
@@ -117,7 +70,9 @@ pub struct World {
     live: Vec<u32>,
     step: u64,
     game_rounds: u64,
+    /// The actions of the round being played, by decider, and what it comes to.
     joint: Vec<u8>,
+    result: Step,
 }
 
 impl World {
@@ -130,15 +85,10 @@ impl World {
     pub fn lay_out(plan: Arc<Plan>, games: Range<u32>, stop: &AtomicBool) -> Result<Self> {
         crate::scenario::check_memory(games.len() as u32, plan.bytes_a_game())
             .map_err(|problem| sinkward_settings::bad_input!("{problem}"))?;
-        let is_fixed = plan.site().is_some_and(|site| site.is_fixed());
-        let fixed = if is_fixed { plan.network(games.start)? } else { None };
+
         let game = |id| {
             ensure!(!stop.load(Ordering::Relaxed), "stopped while the fields were laid out");
-            let network = match &fixed {
-                Some(network) => Some(network.for_game(id)),
-                None => plan.network(id)?,
-            };
-            Ok(Replica::new(id, network, &plan))
+            Ok(Replica::new(id, plan.game.state(id)?, &plan))
         };
         // The first alone, so that a field that cannot be drawn fails at once, and always alike.
         let mut all = vec![game(games.start)?];
@@ -148,7 +98,7 @@ impl World {
         } else {
             all.extend(rest.into_par_iter().map(game).collect::<Result<Vec<_>>>()?);
         }
-        let agents = plan.roles.len();
+        let (agents, deciders) = (plan.roles.len(), plan.owners.len());
         let joints = table_size(&plan.roles)
             .map(|_| JointActions::new(plan.roles.iter().map(|role| role.actions.len()).collect()));
         let recordings = Recordings { curve: blank_curve(&plan), trace: Vec::new() };
@@ -157,7 +107,8 @@ impl World {
             plan,
             profiles: Vec::new(),
             discounts: Vec::new(),
-            listeners: 0,
+            listeners: AgentSet::default(),
+            briefs_anyone: false,
             joints,
         };
         let mut world = Self {
@@ -167,7 +118,12 @@ impl World {
             live: Vec::new(),
             step: 0,
             game_rounds: 0,
-            joint: vec![0; agents],
+            joint: vec![0; deciders],
+            result: Step {
+                rewards: vec![0.0; deciders],
+                domains: vec![Default::default(); agents],
+                ends_episode: false,
+            },
         };
         world.set_profiles(vec![Profile::default(); agents]);
         Ok(world)
@@ -194,9 +150,10 @@ impl World {
         self.live.is_empty()
     }
 
-    /// One game's network, in the forwarding game.
-    pub fn network(&self, game: u32) -> Option<&Network> {
-        self.games.get(game.checked_sub(self.games().start)? as usize)?.network.as_ref()
+    /// The state of one of its games.
+    pub fn game_state(&mut self, game: u32) -> Option<&mut dyn GameState> {
+        let index = game.checked_sub(self.games().start)? as usize;
+        Some(&mut *self.games.get_mut(index)?.game_state)
     }
 
     /// Whether a cap ended the latest episode of a game that has ended, and not its end of life.
@@ -228,7 +185,8 @@ impl World {
             .map(|(spec, profile)| spec.discount.or(profile.discount).unwrap_or(DEFAULT_DISCOUNT))
             .collect();
         self.shared.listeners =
-            set_of((0..profiles.len()).filter(|&agent| profiles[agent].listens));
+            (0..profiles.len()).filter(|&agent| profiles[agent].listens).collect();
+        self.shared.briefs_anyone = profiles.iter().any(Profile::is_briefed);
         self.shared.profiles = profiles;
         self.games.iter_mut().for_each(|game| game.briefed = None);
     }
@@ -240,85 +198,29 @@ impl World {
         self.games.iter_mut().try_for_each(|game| game.begin(&self.shared))
     }
 
-    pub fn save(&mut self) -> WorldState {
-        let games = self
-            .games
-            .iter_mut()
-            .map(|game| (game.state.clone(), game.network.as_mut().map(Network::save)));
-        WorldState {
+    pub(crate) fn save(&mut self) -> Result<StoredWorld> {
+        let replicas = self.games.iter_mut().map(|replica| {
+            Ok((StoredReplica::store(&replica.state), replica.game_state.save()?.into()))
+        });
+        Ok(StoredWorld {
             step: self.step,
             live: self.live.clone(),
-            games: games.collect(),
-            curve: self.recordings.curve.clone(),
-        }
+            replicas: replicas.collect::<Result<_>>()?,
+            curve: Stored::store(&self.recordings.curve),
+        })
     }
 
-    pub fn restore(&mut self, saved: WorldState) -> Result<()> {
-        let fits = saved.games.len() == self.games.len()
+    pub(crate) fn restore(&mut self, saved: StoredWorld) -> Result<()> {
+        let fits = saved.replicas.len() == self.games.len()
             && saved.live.iter().all(|&game| (game as usize) < self.games.len());
         ensure!(fits, "it holds another number of games");
-        for (game, (state, network)) in self.games.iter_mut().zip(saved.games) {
-            game.restore(state, network, &self.shared)?;
+        for (game, (state, game_state)) in self.games.iter_mut().zip(saved.replicas) {
+            game.restore(state.load(), &game_state, &self.shared)?;
         }
         self.game_rounds = self.games.iter().map(|game| game.state.rounds_played).sum();
         (self.step, self.live, self.recordings) =
-            (saved.step, saved.live, Recordings { curve: saved.curve, trace: Vec::new() });
+            (saved.step, saved.live, Recordings { curve: saved.curve.load(), trace: Vec::new() });
         Ok(())
-    }
-
-    /// This step's message to one agent: its own outcomes, and nothing of anyone else's.
-    pub fn round_for(&mut self, agent: usize, epoch: u32) -> Round {
-        let (shared, agents) = (&self.shared, self.joint.len());
-        let profile = &shared.profiles[agent];
-        let mut round = Round {
-            epoch,
-            step: self.step,
-            last: true,
-            turns: Vec::with_capacity(self.live.len()),
-            ..Round::default()
-        };
-        for (index, &game) in (0u32..).zip(&self.live) {
-            let game = &mut self.games[game as usize];
-            let turn = game.turn(agent, profile.levels);
-            round.last &= turn.phase == Phase::Over;
-            round.turns.push(turn);
-            if turn.status != Status::Clear && profile.listens {
-                let verdicts = game.state.faults.verdicts(agent, agents);
-                round.verdicts.extend(verdicts.map(|(from, delay)| Verdict {
-                    turn: index,
-                    from,
-                    delay,
-                }));
-            }
-            if profile.is_briefed() && game.needs_briefing() {
-                round.briefings.push(Briefing { turn: index, ..briefing(shared, game, agent) });
-            }
-            if let Some(network) =
-                game.network.as_mut().filter(|_| profile.needs_sensors && !turn.status.is_away())
-            {
-                let domain = network.site().domain(agent);
-                round
-                    .charges
-                    .extend(network.charges()[domain].iter().map(|&charge| joules(charge.max(0))));
-            }
-        }
-        round
-    }
-
-    /// Why a reply to this step cannot be used, if it cannot.
-    pub fn check(&self, agent: usize, reply: &Reply) -> Result<(), &'static str> {
-        let actions = self.shared.plan.roles[agent].actions.len();
-        if reply.step != self.step {
-            Err("it answered for the wrong round")
-        } else if reply.actions.len() != self.live.len()
-            || !reply.diagnostics.is_sorted_by(|one, next| one.turn < next.turn)
-        {
-            Err("its answer is malformed")
-        } else if usize::from(reply.actions.iter().copied().max().unwrap_or(0)) >= actions {
-            Err("it chose an illegal action")
-        } else {
-            Ok(())
-        }
     }
 
     /// Counts what a checked reply says went amiss. Call it before [`World::advance`].
@@ -344,7 +246,7 @@ impl World {
     /// `played` sees the result.
     pub fn advance(
         &mut self,
-        absent: u64,
+        absent: &AgentSet,
         mut choose: impl FnMut(usize, &mut [u8]) -> Result<()>,
         mut played: impl FnMut(&[u8]),
     ) -> Result<()> {
@@ -354,7 +256,14 @@ impl World {
             let game = &mut self.games[self.live[turn] as usize];
             if game.state.phase != Phase::Over {
                 choose(turn, &mut self.joint)?;
-                game.play(&mut self.joint, absent, self.step, &self.shared, &mut self.recordings)?;
+                game.play(
+                    &mut self.joint,
+                    absent,
+                    self.step,
+                    &self.shared,
+                    &mut self.recordings,
+                    &mut self.result,
+                )?;
                 played(&self.joint);
                 self.live[kept] = self.live[turn];
                 kept += 1;
@@ -389,25 +298,4 @@ fn blank_curve(plan: &Plan) -> Curve<CurvePoint> {
         plan.scenario.episodes,
         CurvePoint { rounds: Moments::default(), cooperative: 0, cut_short: 0, utilities },
     )
-}
-
-fn briefing(shared: &SharedSettings, game: &mut Replica, agent: usize) -> Briefing {
-    let mut briefing = Briefing::default();
-    for actions in
-        shared.joints.iter().flat_map(|joints| (0..joints.len()).map(|joint| joints.actions(joint)))
-    {
-        if let Some(network) = &mut game.network {
-            let sensors = if shared.profiles[agent].needs_sensors {
-                network.site().domain(agent)
-            } else {
-                0..0
-            };
-            let cost = network.cost(actions);
-            briefing.payoffs.push(cost.shares[agent].reward);
-            briefing.drains.extend(cost.drains[sensors].iter().map(|&drain| joules(drain)));
-        } else if let Rules::Repeated(repeated) = &shared.plan.rules {
-            briefing.payoffs.push(repeated.reward(actions, agent));
-        }
-    }
-    briefing
 }

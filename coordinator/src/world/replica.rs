@@ -1,41 +1,43 @@
-//! One game: its episodes and rounds, and each agent's account.
+//! One replica, which is one of the games that a run plays side by side: its episodes and rounds, and each agent's account.
 
 use super::tally::{DiagnosticCounts, JointTally, OutcomeKind, RecoveryWatch};
 use super::{Recordings, SharedSettings, Timeline, TraceRow};
 use crate::fault::{FaultState, RoundTime};
-use crate::medium::{Network, NetworkState};
-use crate::scenario::{Plan, Rules};
+use crate::games::{Episode, GameState, Step};
+use crate::medium::{EndRule, Network};
+use crate::scenario::Plan;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
-use sinkward_protocol::{Outcome, Phase, RoundDiagnostics, Traffic, Turn, has};
+use sinkward_protocol::{ActionSet, AgentSet, MAX_REWARD};
+use sinkward_protocol::{Outcome, Phase, RoundDiagnostics, Traffic, Turn};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// One agent's sums over an episode.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Sums {
     pub utility: f64,
     /// Σ δᵗ·r, and δᵗ.
     pub discounted: f64,
-    weight: f64,
+    pub weight: f64,
     pub joules: f64,
     pub delivered: u64,
     pub made: u64,
     pub diagnostics: DiagnosticCounts,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(super) struct AgentTotals {
     pub outcome: Option<Outcome>,
     pub episode: Sums,
     /// The diagnostics of the episodes before this one, and the last one's utility.
     pub earlier_diagnostics: DiagnosticCounts,
-    last_utility: Option<f64>,
+    pub last_utility: Option<f64>,
     pub traffic: Traffic,
 }
 
-/// All of a game that changes, but for its network.
-#[derive(Clone, Serialize, Deserialize)]
+/// All of a game that changes, but for its game's own state.
+#[derive(Clone)]
 pub(super) struct ReplicaState {
     pub episode: u32,
     /// Rounds played in this episode, and in all.
@@ -47,13 +49,14 @@ pub(super) struct ReplicaState {
     pub digest: u64,
     pub agents: Vec<AgentTotals>,
     /// The set of agents that say that their next action is a fallback.
-    falling_back: u64,
+    pub falling_back: AgentSet,
+    /// Each decider's last action and reward. Empty if every agent has one decider.
+    pub decider_outcomes: Vec<(u8, f64)>,
     pub joints: JointTally,
     pub faults: FaultState,
     pub recovery: RecoveryWatch,
     pub timeline: Option<Box<Timeline>>,
     /// Whether a cap ended the latest episode that has ended, and not its end of life.
-    #[serde(skip)]
     pub was_capped: bool,
 }
 
@@ -76,7 +79,7 @@ pub(super) struct Baseline {
 pub(super) struct Replica {
     pub id: u32,
     pub state: ReplicaState,
-    pub network: Option<Network>,
+    pub game_state: Box<dyn GameState>,
     /// The version of the medium that the agents were last told of.
     pub briefed: Option<u64>,
     is_traced: bool,
@@ -99,7 +102,11 @@ impl ReplicaState {
             phase: if plan.scenario.episodes > 1 { Phase::Training } else { Phase::Reported },
             digest: id.into(),
             agents: vec![blank; plan.roles.len()],
-            falling_back: 0,
+            falling_back: AgentSet::default(),
+            decider_outcomes: vec![
+                (0, 0.0);
+                plan.owners.len() * usize::from(plan.has_several_deciders())
+            ],
             joints: JointTally::new(&plan.roles),
             faults: FaultState::default(),
             recovery: RecoveryWatch::default(),
@@ -110,24 +117,18 @@ impl ReplicaState {
 }
 
 impl Replica {
-    pub fn new(id: u32, mut network: Option<Network>, plan: &Plan) -> Self {
+    pub fn new(id: u32, mut game_state: Box<dyn GameState>, plan: &Plan) -> Self {
         let agents = 0..plan.roles.len();
         let defects: Vec<u8> = plan.roles.iter().map(|role| role.defect).collect();
-        let reach = network
+        let reach = game_state
+            .network()
             .iter()
             .flat_map(|network| agents.clone().map(|agent| network.reach(agent)))
             .collect();
         let all_defect = plan.is_steady().then(|| {
-            let (lifetime, rewards): (Option<u64>, Vec<f64>) = match (&mut network, &plan.rules) {
-                (Some(network), _) => (
-                    network.lifetime(&defects),
-                    network.cost(&defects).shares.iter().map(|share| share.reward).collect(),
-                ),
-                (None, Rules::Repeated(game)) => {
-                    (None, agents.map(|agent| game.reward(&defects, agent)).collect())
-                }
-                (None, _) => Default::default(),
-            };
+            let lifetime = game_state.network().and_then(|network| network.lifetime(&defects));
+            let rewards: Vec<f64> =
+                agents.map(|agent| game_state.payoff(&defects, agent)).collect();
             let lifetime = lifetime.filter(|&rounds| rounds <= plan.length.max_rounds.into());
             let rounds = lifetime.map_or(plan.length.rounds_without_end(), |rounds| rounds as u32);
             let utilities = rewards.iter().map(|reward| reward * f64::from(rounds)).collect();
@@ -142,7 +143,7 @@ impl Replica {
         Self {
             id,
             state: ReplicaState::new(id, plan),
-            network,
+            game_state,
             briefed: None,
             is_traced,
             is_watched: false,
@@ -152,34 +153,38 @@ impl Replica {
 
     pub fn begin(&mut self, shared: &SharedSettings) -> Result<()> {
         self.state = ReplicaState::new(self.id, &shared.plan);
-        self.begin_episode();
+        self.begin_episode(&shared.plan);
         self.prepare(0, shared)
     }
 
     pub fn restore(
         &mut self,
         state: ReplicaState,
-        network: Option<NetworkState>,
+        game_state: &[u8],
         shared: &SharedSettings,
     ) -> Result<()> {
         let roles = &shared.plan.roles;
         ensure!(
-            state.agents.len() == roles.len() && state.joints.fits(roles),
+            state.agents.len() == roles.len()
+                && state.joints.fits(roles)
+                && state.decider_outcomes.len() == self.state.decider_outcomes.len(),
             "it holds other agents"
         );
         self.state = state;
-        if let Some((own, saved)) = self.network.as_mut().zip(network) {
-            own.restore(saved)?;
-        }
+        self.game_state.restore(game_state)?;
         self.prepare_network(shared)
     }
 
-    fn begin_episode(&mut self) {
+    fn begin_episode(&mut self, plan: &Plan) {
         let state = &mut self.state;
         // The report shows the first game's reported episode.
         let is_shown = self.is_watched || (self.id == 0 && state.phase == Phase::Reported);
         state.timeline = is_shown.then(Box::default);
-        self.network.iter_mut().for_each(|network| network.begin_episode(state.episode));
+        self.game_state.begin_episode(&Episode {
+            seed: plan.scenario.seed,
+            replica: self.id,
+            number: state.episode,
+        });
     }
 
     /// Applies the faults of the coming round, which is step `step` of the run.
@@ -191,7 +196,13 @@ impl Replica {
             let stream = |fault| {
                 Stream::new(shared.plan.scenario.seed, &format!("fault {fault}"), self.id.into())
             };
-            state.faults.advance(&shared.faults, now, state.agents.len(), shared.listeners, stream);
+            state.faults.advance(
+                &shared.faults,
+                now,
+                state.agents.len(),
+                &shared.listeners,
+                stream,
+            );
         }
         self.prepare_network(shared)
     }
@@ -199,7 +210,7 @@ impl Replica {
     #[inline]
     fn prepare_network(&mut self, shared: &SharedSettings) -> Result<()> {
         let ReplicaState { faults, episode, round, phase, .. } = &mut self.state;
-        match &mut self.network {
+        match self.game_state.network() {
             Some(network) if *phase != Phase::Over => {
                 faults.prepare(&shared.faults, network, *episode, *round)
             }
@@ -211,10 +222,9 @@ impl Replica {
     pub fn turn(&mut self, agent: usize, levels: u16) -> Turn {
         let ReplicaState { episode, round, phase, .. } = self.state;
         let status = self.state.faults.status(agent);
-        let (level, outcome) = match &mut self.network {
-            _ if status.is_away() => (0, None),
-            Some(network) => (network.level(agent, levels), self.state.agents[agent].outcome),
-            None => (levels - 1, self.state.agents[agent].outcome),
+        let (level, outcome) = match status.is_away() {
+            true => (0, None),
+            false => (self.game_state.level(agent, levels), self.state.agents[agent].outcome),
         };
         Turn {
             game: self.id,
@@ -228,35 +238,66 @@ impl Replica {
     }
 
     #[inline]
-    fn medium_version(&self) -> u64 {
-        self.network.as_ref().map_or(0, Network::version)
+    fn medium_version(&mut self) -> u64 {
+        self.game_state.network().as_deref().map_or(0, Network::version)
+    }
+
+    /// The actions that a decider may choose in the coming round.
+    pub fn legal(&self, decider: usize, plan: &Plan) -> ActionSet {
+        let all = ActionSet::first(plan.roles[usize::from(plan.owners[decider])].actions.len());
+        // A game that is over takes no action, so it need not have a legal one.
+        if self.state.phase == Phase::Over {
+            all
+        } else {
+            ActionSet(all.0 & self.game_state.legal(decider).0)
+        }
     }
 
     #[inline]
-    pub fn needs_briefing(&self) -> bool {
-        self.briefed != Some(self.medium_version())
+    pub fn needs_briefing(&mut self) -> bool {
+        Some(self.medium_version()) != self.briefed
     }
 
     pub fn note(&mut self, agent: usize, diagnostic: &RoundDiagnostics) {
         if self.state.phase != Phase::Over {
             self.state.agents[agent].episode.diagnostics += diagnostic.into();
-            self.state.falling_back |= u64::from(diagnostic.fell_back) << agent;
+            self.state.falling_back.set(agent, diagnostic.fell_back);
         }
     }
 
     /// Plays a round, after which the run is at step `step`.
     pub fn play(
         &mut self,
-        actions: &mut [u8],
-        absent: u64,
+        chosen: &mut [u8],
+        absent: &AgentSet,
         step: u64,
         shared: &SharedSettings,
         recordings: &mut Recordings,
+        result: &mut Step,
     ) -> Result<()> {
         let plan = &*shared.plan;
-        self.briefed = Some(self.medium_version());
-        let fell_back = self.fall_back(actions, absent, plan);
-        let state = &mut self.state;
+        if shared.briefs_anyone {
+            self.briefed = Some(self.medium_version());
+        }
+        let fell_back = self.fall_back(chosen, absent, plan);
+        result.rewards.iter_mut().for_each(|reward| *reward = 0.0);
+        result.ends_episode = false;
+        self.game_state.step(chosen, result)?;
+        ensure!(
+            result.rewards.len() == chosen.len()
+                && result.domains.len() == plan.roles.len()
+                && result.rewards.iter().all(|reward| reward.abs() <= MAX_REWARD),
+            "the {} game gave a reward that is missing, no number, or beyond {MAX_REWARD:e}",
+            plan.scenario.game.kind
+        );
+        let of_agents;
+        let (actions, rewards) = if plan.has_several_deciders() {
+            of_agents = self.sum_deciders(chosen, &result.rewards, plan);
+            (&of_agents.0[..], &of_agents.1[..])
+        } else {
+            (&*chosen, &result.rewards[..])
+        };
+        let (state, has_ended) = (&mut self.state, result.ends_episode);
         let (round, is_faulty) = (state.round, state.faults.is_faulty);
         if !shared.faults.is_empty() {
             let usual = || Some(state.joints.most_played(round, &plan.roles)?.0);
@@ -264,26 +305,16 @@ impl Replica {
         }
         state.joints.add(round, actions, &plan.roles);
 
-        let (shares, has_ended) = self
-            .network
-            .as_mut()
-            .map(|network| network.play(actions))
-            .transpose()?
-            .unwrap_or_default();
         for (agent, totals) in state.agents.iter_mut().enumerate() {
             let (action, sums) = (actions[agent], &mut totals.episode);
-            let outcome = if let Rules::Repeated(game) = &plan.rules {
-                Outcome { action, reward: game.reward(actions, agent), delivered: 0, made: 0 }
-            } else {
-                let share = &shares[agent];
-                sums.joules += share.joules;
-                Outcome {
-                    action,
-                    reward: share.reward,
-                    delivered: share.delivered as u32,
-                    made: share.made,
-                }
+            let domain = &result.domains[agent];
+            let outcome = Outcome {
+                action,
+                reward: rewards[agent],
+                delivered: domain.delivered as u32,
+                made: domain.made,
             };
+            sums.joules += domain.joules;
             sums.utility += outcome.reward;
             sums.discounted += sums.weight * outcome.reward;
             // Weights this small add nothing, and arithmetic on smaller ones is very slow.
@@ -315,6 +346,28 @@ impl Replica {
         self.prepare(step, shared)
     }
 
+    /// Counts each decider's outcome, and returns each agent's most common action and total reward.
+    fn sum_deciders(&mut self, chosen: &[u8], rewards: &[f64], plan: &Plan) -> (Vec<u8>, Vec<f64>) {
+        let (state, mut first_action) = (&mut self.state, 0);
+        for (outcome, (&action, &reward)) in
+            state.decider_outcomes.iter_mut().zip(chosen.iter().zip(rewards))
+        {
+            *outcome = (action, reward);
+            state.digest =
+                xxh3_64_with_seed(&reward.to_le_bytes(), state.digest.wrapping_add(action.into()));
+        }
+        let of_agent = |(agent, role): (usize, &sinkward_protocol::Role)| {
+            let (own, mut counts) = (&chosen[plan.deciders(agent)], vec![0u32; role.actions.len()]);
+            own.iter().for_each(|&action| counts[usize::from(action)] += 1);
+            let most_common =
+                (0..counts.len()).rev().max_by_key(|&action| counts[action]).unwrap_or(0) as u8;
+            state.joints.add_deciders(first_action, own, most_common);
+            first_action += counts.len();
+            (most_common, rewards[plan.deciders(agent)].iter().sum::<f64>())
+        };
+        plan.roles.iter().enumerate().map(of_agent).unzip()
+    }
+
     /// Whether the episode stops here, before its end of life.
     #[inline]
     fn is_capped(&mut self, plan: &Plan) -> bool {
@@ -332,36 +385,36 @@ impl Replica {
         let ReplicaState { joints, round, .. } = &mut self.state;
         joints.count_until(*round, &plan.roles);
         let share = |agent, action: usize| {
-            f64::from(joints.own(agent, &plan.roles)[action]) / f64::from(*round)
+            joints.own(agent, &plan.roles)[action] as f64 / f64::from(*round)
         };
         let left = plan.length.max_rounds - *round;
-        self.network.as_mut().is_some_and(|network| network.is_end_coming(stretch, left, share))
+        self.game_state.network().is_some_and(|network| network.is_end_coming(stretch, left, share))
     }
 
     /// Gives the domains of agents that are away their fallback. Returns whether anyone fell back.
     #[inline]
-    fn fall_back(&mut self, actions: &mut [u8], absent: u64, plan: &Plan) -> bool {
-        let state = &mut self.state;
-        let said = std::mem::take(&mut state.falling_back);
-        if said | absent == 0 && !state.faults.is_faulty {
+    fn fall_back(&mut self, actions: &mut [u8], absent: &AgentSet, plan: &Plan) -> bool {
+        if self.state.falling_back.is_empty() && absent.is_empty() && !self.state.faults.is_faulty {
             return false;
         }
-        let mut any = false;
-        for (agent, totals) in state.agents.iter_mut().enumerate() {
-            let is_away = has(absent, agent) || state.faults.status(agent).is_away();
-            if is_away {
-                actions[agent] = plan.fallbacks[agent];
+        let (said, mut any) = (std::mem::take(&mut self.state.falling_back), false);
+        for agent in 0..plan.roles.len() {
+            let is_away = absent.contains(agent) || self.state.faults.status(agent).is_away();
+            for decider in plan.deciders(agent).filter(|_| is_away) {
+                actions[decider] =
+                    self.legal(decider, plan).or_first(plan.fallbacks[agent].into()) as u8;
             }
-            totals.episode.diagnostics.absent_rounds += u64::from(has(absent, agent));
-            totals.episode.diagnostics.fallback_rounds += u64::from(is_away || has(said, agent));
-            any |= is_away || has(said, agent);
+            let counts = &mut self.state.agents[agent].episode.diagnostics;
+            counts.absent_rounds += u64::from(absent.contains(agent));
+            counts.fallback_rounds += u64::from(is_away || said.contains(agent));
+            any |= is_away || said.contains(agent);
         }
         any
     }
 
     pub fn read_into_timeline(&mut self) {
         if let Some(timeline) = &mut self.state.timeline {
-            let (all_totals, network) = (&self.state.agents, &mut self.network);
+            let (all_totals, network) = (&self.state.agents, &mut self.game_state.network());
             timeline.read(|agent| {
                 let utility = all_totals.get(agent).map(|totals| totals.episode.utility);
                 (
@@ -385,7 +438,10 @@ impl Replica {
                 reward: outcome.reward,
                 delivered: outcome.delivered,
                 made: outcome.made,
-                lowest_charge: self.network.as_mut().map(|network| network.lowest_charge(agent)),
+                lowest_charge: self
+                    .game_state
+                    .network()
+                    .map(|network| network.lowest_charge(agent)),
                 fault_active: self.state.faults.is_faulty.into(),
             });
         }
@@ -430,16 +486,14 @@ impl Replica {
             totals.episode = Sums { weight: 1.0, ..Sums::default() };
         }
         state.joints.restart();
-        self.begin_episode();
+        self.begin_episode(plan);
     }
 
     /// Roughly how much of this game is done, from 0 to 1.
     pub fn progress(&mut self, plan: &Plan) -> f64 {
         let mut episode = f64::from(self.state.round) / f64::from(plan.length.max_rounds);
-        if let Some(network) = self
-            .network
-            .as_mut()
-            .filter(|_| plan.scenario.end.when == crate::scenario::EndRule::FirstDeath)
+        if let Some(network) =
+            self.game_state.network().filter(|_| plan.scenario.end.when == EndRule::FirstDeath)
         {
             episode = (0..plan.roles.len())
                 .map(|agent| 1.0 - network.lowest_charge(agent))

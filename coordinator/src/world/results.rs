@@ -42,8 +42,8 @@ pub struct AgentResult {
     pub energy_j: Option<f64>,
     /// Its sensors: all, those that reach the sink alone, and those that do together.
     pub sensors: Option<[usize; 3]>,
-    /// Rounds of each action.
-    pub actions: Vec<u32>,
+    /// How often its deciders chose each action.
+    pub actions: Vec<u64>,
     pub diagnostics: DiagnosticCounts,
     /// Over all episodes.
     pub all_diagnostics: DiagnosticCounts,
@@ -151,7 +151,7 @@ fn result(game: &mut Replica, shared: &SharedSettings) -> GameResult {
     let agents = state.agents.iter().enumerate().map(|(agent, totals)| {
         let (sums, mut all_diagnostics) = (&totals.episode, totals.earlier_diagnostics);
         all_diagnostics += sums.diagnostics;
-        let site = game.network.as_ref().map(|network| network.site());
+        let site = shared.plan.site();
         AgentResult {
             utility: sums.utility,
             discounted_payoff: (1.0 - shared.discounts[agent]) * sums.discounted,

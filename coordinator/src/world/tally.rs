@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use sinkward_protocol::{Role, RoundDiagnostics};
 use std::cmp::Reverse;
 
-/// Distinct joint actions that are counted exactly in an episode.
+/// Distinct joint actions that are counted exactly in an episode, with up to 64 agents.
 const MAX_DISTINCT: usize = 1 << 17;
 /// Rounds in a row after which a joint action counts as having taken hold.
 const HOLD: u32 = 10;
@@ -23,7 +23,9 @@ impl OutcomeKind {
         let all_play = |action: fn(&Role) -> u8| {
             actions.iter().zip(roles).all(|(&played, role)| played == action(role))
         };
-        if all_play(|role| role.cooperate) {
+        if roles.iter().any(|role| role.helpful == 0) {
+            Self::Other
+        } else if all_play(|role| role.cooperate) {
             Self::Cooperative
         } else if all_play(|role| role.defect) {
             Self::Defective
@@ -33,26 +35,25 @@ impl OutcomeKind {
     }
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Played {
-    rounds: u32,
+#[derive(Clone, Copy)]
+pub(super) struct Played {
+    pub rounds: u32,
     /// The round in which it first took hold, or else was first played.
-    since: u32,
-    has_held: bool,
+    pub since: u32,
+    pub has_held: bool,
 }
 
 /// How often each joint action has been played in an episode.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(super) struct JointTally {
-    /// By the joint action's number in lexicographic order.
-    played: FxHashMap<u128, Played>,
-    /// Rounds of each action, agent after agent.
-    own: Vec<u32>,
+    pub played: FxHashMap<Box<[u8]>, Played>,
+    /// How often each action was chosen, agent after agent.
+    pub own: Vec<u64>,
     /// The latest joint action, the round in which its streak began, and how many rounds of the
     /// streak have been counted.
     pub last: Vec<u8>,
-    streak_start: u32,
-    counted_until: u32,
+    pub streak_start: u32,
+    pub counted_until: u32,
 }
 
 fn actions_of(roles: &[Role]) -> usize {
@@ -67,17 +68,24 @@ impl JointTally {
 
     pub fn fits(&self, roles: &[Role]) -> bool {
         self.own.len() == actions_of(roles)
-            && self.last.len() == roles.len()
-            && self
-                .last
-                .iter()
-                .zip(roles)
-                .all(|(&action, role)| usize::from(action) < role.actions.len())
+            && self.played.keys().map(|joint| &joint[..]).chain([&self.last[..]]).all(|joint| {
+                joint.len() == roles.len()
+                    && joint
+                        .iter()
+                        .zip(roles)
+                        .all(|(&action, role)| usize::from(action) < role.actions.len())
+            })
     }
 
     /// One agent's rounds of each action, up to the last call of [`JointTally::most_played`].
-    pub fn own(&self, agent: usize, roles: &[Role]) -> &[u32] {
+    pub fn own(&self, agent: usize, roles: &[Role]) -> &[u64] {
         &self.own[actions_of(&roles[..agent])..actions_of(&roles[..=agent])]
+    }
+
+    /// Counts the choices of an agent's deciders, less the one that [`JointTally::add`] counts for it.
+    pub fn add_deciders(&mut self, first_action: usize, chosen: &[u8], most_common: u8) {
+        chosen.iter().for_each(|&action| self.own[first_action + usize::from(action)] += 1);
+        self.own[first_action + usize::from(most_common)] -= 1;
     }
 
     pub fn restart(&mut self) {
@@ -100,20 +108,21 @@ impl JointTally {
         if rounds == 0 {
             return;
         }
-        let (mut number, mut first) = (0, 0);
+        let mut first = 0;
         for (role, &action) in roles.iter().zip(&self.last) {
-            self.own[first + usize::from(action)] += rounds;
-            number = number * role.actions.len() as u128 + u128::from(action);
+            self.own[first + usize::from(action)] += u64::from(rounds);
             first += role.actions.len();
         }
-        if self.played.len() >= MAX_DISTINCT && !self.played.contains_key(&number) {
-            self.make_room();
-        }
-        let played = self.played.entry(number).or_insert(Played {
-            rounds: 0,
-            since: self.streak_start,
-            has_held: false,
-        });
+        let played = match self.played.get_mut(&self.last[..]) {
+            Some(played) => played,
+            None => {
+                if self.played.len() >= MAX_DISTINCT / roles.len().div_ceil(64) {
+                    self.make_room();
+                }
+                let blank = Played { rounds: 0, since: self.streak_start, has_held: false };
+                self.played.entry(self.last[..].into()).or_insert(blank)
+            }
+        };
         played.rounds += rounds;
         if !played.has_held && round.saturating_sub(self.streak_start) >= HOLD {
             (played.since, played.has_held) = (self.streak_start, true);
@@ -125,7 +134,7 @@ impl JointTally {
     #[cold]
     fn make_room(&mut self) {
         let mut counts: Vec<u32> = self.played.values().map(|played| played.rounds).collect();
-        let median = *counts.select_nth_unstable(MAX_DISTINCT / 2).1;
+        let median = *counts.select_nth_unstable(self.played.len() / 2).1;
         self.played.retain(|_, played| {
             played.rounds = played.rounds.saturating_sub(median);
             played.rounds > 0
@@ -136,14 +145,11 @@ impl JointTally {
     /// the round in which it took hold.
     pub fn most_played(&mut self, rounds: u32, roles: &[Role]) -> Option<(Vec<u8>, u32)> {
         self.count_until(rounds, roles);
-        let (&(mut number), played) =
-            self.played.iter().max_by_key(|(number, played)| (played.rounds, Reverse(**number)))?;
-        let mut actions = vec![0; roles.len()];
-        for (action, role) in actions.iter_mut().zip(roles).rev() {
-            let count = role.actions.len() as u128;
-            (*action, number) = ((number % count) as u8, number / count);
-        }
-        Some((actions, played.since))
+        let (actions, played) = self
+            .played
+            .iter()
+            .max_by_key(|(actions, played)| (played.rounds, Reverse(*actions)))?;
+        Some((actions.to_vec(), played.since))
     }
 }
 
@@ -163,7 +169,7 @@ pub struct DiagnosticCounts {
 impl From<&RoundDiagnostics> for DiagnosticCounts {
     fn from(diagnostic: &RoundDiagnostics) -> Self {
         Self {
-            messages_lost: diagnostic.lost.count_ones().into(),
+            messages_lost: diagnostic.lost.into(),
             messages_late: diagnostic.late.into(),
             updates_skipped: diagnostic.skipped.into(),
             negotiations_failed: diagnostic.negotiation_failed.into(),
@@ -201,12 +207,12 @@ impl Recoveries {
 
 /// Play has recovered in the first round after all faults have ended in which nobody falls back,
 /// and the joint action is the one most played in the episode before they began, if there was one.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(super) struct RecoveryWatch {
     pub totals: Recoveries,
-    was_faulty: bool,
-    before: Option<Vec<u8>>,
-    waited: Option<u64>,
+    pub was_faulty: bool,
+    pub before: Option<Vec<u8>>,
+    pub waited: Option<u64>,
 }
 
 impl RecoveryWatch {
@@ -247,11 +253,10 @@ impl RecoveryWatch {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::medium::Site;
 
     #[test]
     fn a_joint_action_that_comes_after_many_others_is_counted() {
-        let roles = vec![Site::role("a"); 12];
+        let roles = crate::Plan::parse(&"[[agent]]\n".repeat(12)).unwrap().roles;
         for others in [5000, 3 * MAX_DISTINCT as u32] {
             let (mut tally, usual) = (JointTally::new(&roles), [2; 12]);
             for round in 0..others {

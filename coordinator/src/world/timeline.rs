@@ -9,7 +9,7 @@ const MAX_SPANS: usize = 256;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Timeline {
     pub spans: Vec<Span>,
-    halvings: u32,
+    pub(super) halvings: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

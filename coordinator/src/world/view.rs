@@ -3,7 +3,7 @@
 use super::{Timeline, World};
 use crate::medium::Picture;
 use serde::{Deserialize, Serialize};
-use sinkward_protocol::{Phase, Status};
+use sinkward_protocol::{AgentId, Phase, Status};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GameView {
@@ -13,7 +13,7 @@ pub struct GameView {
     pub phase: Phase,
     pub agents: Vec<AgentView>,
     /// Links between agents that are not clear: sender, receiver, and the delay unless it is lost.
-    pub verdicts: Vec<(u8, u8, Option<u16>)>,
+    pub verdicts: Vec<(AgentId, AgentId, Option<u16>)>,
     /// The numbers, from 1, of the faults that are active.
     pub active_faults: Vec<usize>,
     pub picture: Option<Picture>,
@@ -40,7 +40,7 @@ impl World {
             game.state.timeline.get_or_insert_default();
             game.read_into_timeline();
         }
-        let (state, network) = (&game.state, &mut game.network);
+        let (state, network) = (&game.state, &mut game.game_state.network());
         let agents =
             state.agents.iter().zip(roles).enumerate().map(|(agent, (totals, role))| AgentView {
                 action: totals
@@ -52,7 +52,10 @@ impl World {
                 status: state.faults.status(agent),
             });
         let into = |to: usize| {
-            state.faults.verdicts(to, roles.len()).map(move |(from, delay)| (from, to as u8, delay))
+            state
+                .faults
+                .verdicts(to, roles.len())
+                .map(move |(from, delay)| (from, to as AgentId, delay))
         };
         Some(GameView {
             game: game.id,

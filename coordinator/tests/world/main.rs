@@ -7,6 +7,7 @@ mod realism;
 mod series;
 
 use sinkward_coordinator::Plan;
+use sinkward_coordinator::games::{GameState, Step};
 use sinkward_coordinator::input::Source;
 use sinkward_coordinator::medium::Network;
 
@@ -17,4 +18,19 @@ fn network(scenario: &str) -> Network {
 
 fn source(bytes: impl Into<Vec<u8>>) -> Source {
     Source::new("file", std::io::Cursor::new(bytes.into()), 1 << 20)
+}
+
+/// Game 0's state, ready for its first round.
+fn game(scenario: &str) -> Box<dyn GameState> {
+    Plan::parse(scenario).unwrap().game.state(0).unwrap()
+}
+
+fn step(game: &mut dyn GameState, actions: &[u8]) -> Step {
+    let mut step = Step {
+        rewards: vec![0.0; actions.len()],
+        domains: vec![Default::default(); actions.len()],
+        ends_episode: false,
+    };
+    game.step(actions, &mut step).unwrap();
+    step
 }

@@ -18,27 +18,28 @@ fn the_worked_example_holds() {
         ([AD, DD], [-0.025125, -0.0125], 7961),
     ];
     for (actions, rewards, lifetime) in expected {
-        let mut network = network(THREE_SENSORS);
-        assert_eq!(network.lifetime(&actions), Some(lifetime));
+        let mut game = crate::game(THREE_SENSORS);
+        assert_eq!(game.network().unwrap().lifetime(&actions), Some(lifetime));
         for round in 1..=lifetime {
-            let (shares, has_ended) = network.play(&actions).unwrap();
+            let step = crate::step(&mut *game, &actions);
             assert!(
-                shares
+                step.rewards
                     .iter()
                     .zip(rewards)
-                    .all(|(share, reward)| (share.reward - reward).abs() < 1e-12),
-                "{shares:?}"
+                    .all(|(earned, reward)| (earned - reward).abs() < 1e-12),
+                "{:?}",
+                step.rewards
             );
-            assert_eq!(has_ended, round == lifetime);
+            assert_eq!(step.ends_episode, round == lifetime);
         }
-        assert_eq!([0, 1].map(|agent| network.level(agent, 10)).into_iter().min(), Some(0));
+        assert_eq!([0, 1].map(|agent| game.level(agent, 10)).into_iter().min(), Some(0));
     }
 }
 
 #[test]
 fn the_gain_rules_differ_as_described() {
     let reward = |keys: &str, actions: [u8; 2]| {
-        network(&format!("{keys}\n{THREE_SENSORS}")).cost(&actions).shares[0].reward.round()
+        crate::game(&format!("{keys}\n{THREE_SENSORS}")).payoff(&actions, 0).round()
     };
     assert_eq!(
         [[DD, DD], [AF, AF]].map(|actions| reward("game.gain_rule = 'flat'", actions)),
@@ -85,16 +86,18 @@ fn the_cached_medium_equals_a_plain_one() {
             if goes_on { "horizon" } else { "first-death" }
         );
         let (scenario, agents, range) = random_scenario(&mut random, &keys);
-        let (mut network, mut actions) = (network(&scenario), vec![0; agents]);
-        let mut plain = Plain::like(&network, range);
+        let (mut game, mut actions) = (crate::game(&scenario), vec![0; agents]);
+        let mut plain = Plain::like(game.network().unwrap(), range);
         for round in 0..120 {
             next_actions(&mut actions, &mut random);
-            network.prepare(0, round, &[]).unwrap();
-            let (shares, has_ended) = network.play(&actions).unwrap();
+            game.network().unwrap().prepare(0, round, &[]).unwrap();
+            let step = crate::step(&mut *game, &actions);
+            let (network, has_ended) = (game.network().unwrap(), step.ends_episode);
             assert_eq!(
-                shares
+                step.domains
                     .iter()
-                    .map(|share| (share.delivered as u32, share.reward))
+                    .map(|domain| domain.delivered as u32)
+                    .zip(step.rewards)
                     .collect::<Vec<_>>(),
                 plain.play(&actions),
                 "{scenario}"
@@ -110,7 +113,7 @@ fn the_cached_medium_equals_a_plain_one() {
                 );
             }
         }
-        assert_eq!(network.charges(), plain.charges);
+        assert_eq!(game.network().unwrap().charges(), plain.charges);
         deaths += plain.charges.iter().filter(|&&charge| charge <= 0).count();
     }
     assert!(deaths > 100, "only {deaths} deaths were compared");

@@ -15,10 +15,13 @@ fn network_with(scenario: &str, files: &[(&str, &str)]) -> Network {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
     Network::new(
-        Plan::new(&Document::parse(&folder.path().join("s.toml"), scenario).unwrap())
-            .unwrap()
-            .site()
-            .unwrap(),
+        Plan::new(
+            &Document::parse(&folder.path().join("s.toml"), scenario).unwrap(),
+            &Default::default(),
+        )
+        .unwrap()
+        .site()
+        .unwrap(),
         0,
     )
     .unwrap()
@@ -39,20 +42,20 @@ fn delivery_over_a_lossy_chain_matches_its_closed_form() {
         let keys = format!(
             "radio = {{ loss = 0.3, retries = {retries} }}\nbattery.capacity = 1e6\ngame.required_delivery = 0.75"
         );
-        let mut network = network(&format!("{keys}\n{CHAIN}"));
+        let mut game = crate::game(&format!("{keys}\n{CHAIN}"));
         let hop = 1.0 - 0.3f64.powi(retries + 1);
         let chances = [1, 2, 3, 4].map(|hops| hop.powi(hops));
         let all = chances.iter().product::<f64>();
         let all_but_one: f64 = chances.iter().map(|chance| all / chance * (1.0 - chance)).sum();
 
-        let table = network.cost(&AF).shares[0];
+        let (table, payoff) = (game.network().unwrap().cost(&AF).shares[0], game.payoff(&AF, 0));
         assert!((table.delivered - chances.iter().sum::<f64>()).abs() < 1e-12);
-        assert!((table.reward + table.joules - (400.0 * all + 300.0 * all_but_one)).abs() < 1e-9);
-        let rounds: Vec<_> = (0..40_000).map(|_| network.play(&AF).unwrap().0[0]).collect();
+        assert!((payoff + table.joules - (400.0 * all + 300.0 * all_but_one)).abs() < 1e-9);
+        let rounds: Vec<_> = (0..40_000).map(|_| crate::step(&mut *game, &AF)).collect();
         let mean = |of: fn(&_) -> f64| rounds.iter().map(of).sum::<f64>() / 40_000.0;
-        assert!((mean(|share| share.delivered) - table.delivered).abs() < 0.02);
-        assert!((mean(|share| share.joules) / table.joules - 1.0).abs() < 0.01);
-        assert!((mean(|share| share.reward) - table.reward).abs() < 2.5);
+        assert!((mean(|step| step.domains[0].delivered) - table.delivered).abs() < 0.02);
+        assert!((mean(|step| step.domains[0].joules) / table.joules - 1.0).abs() < 0.01);
+        assert!((mean(|step| step.rewards[0]) - payoff).abs() < 2.5);
     }
 }
 
@@ -93,7 +96,13 @@ fn a_trace_that_equals_the_disc_model_gives_its_results() {
         let actions = [random.below(4) as u8, random.below(4) as u8];
         let [one, other] = [&mut disc, &mut traced].map(|network| {
             network.prepare(0, round, &[]).unwrap();
-            network.play(&actions).unwrap().0.iter().map(|share| share.reward).collect::<Vec<_>>()
+            network
+                .play(&actions)
+                .unwrap()
+                .0
+                .iter()
+                .map(|share| (share.delivered, share.joules))
+                .collect::<Vec<_>>()
         });
         assert_eq!(one, other);
     }

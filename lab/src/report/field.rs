@@ -41,7 +41,7 @@ pub(super) fn svg(picture: &Picture, names: &[&str]) -> String {
     let mut legend = Vec::new();
     for (agent, name) in names.iter().enumerate() {
         let all = picture.nodes.iter().step_by(picture.nodes.len().div_ceil(MAX_SENSORS).max(1));
-        let own: Vec<_> = all.filter(|node| node.agent == Some(agent as u8)).collect();
+        let own: Vec<_> = all.filter(|node| node.agent == Some(agent as u16)).collect();
         let (places, marker) = (
             || own.iter().map(|node| (node.x.into(), node.y.into())).collect(),
             MARKERS[agent % (MARKERS.len() - 1)],

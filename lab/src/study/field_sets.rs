@@ -4,7 +4,7 @@
 //! takes the first draw that is connected under the radios of them all.
 
 use sinkward_coordinator::Plan;
-use sinkward_coordinator::scenario::Reach;
+use sinkward_coordinator::medium::Reach;
 use std::collections::HashMap;
 
 #[derive(Default)]

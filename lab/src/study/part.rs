@@ -214,7 +214,10 @@ fn play_in_processes(world: World, launch: Launch, stop: &AtomicBool) -> Result<
 fn measure(world: &mut World, plan: &Plan) -> Result<Vec<Record>> {
     let has_bounds = plan.is_steady() && WholeGame::fits(plan);
     let records = world.results().into_iter().map(|result| {
-        let whole = has_bounds.then(|| WholeGame::of(plan, world.network(result.game).cloned()));
+        let whole = has_bounds
+            .then(|| world.game_state(result.game))
+            .flatten()
+            .map(|state| WholeGame::of(plan, state));
         let bounds = whole
             .map(|whole| bounds(&whole))
             .transpose()

@@ -10,8 +10,9 @@ pub use optimum::Optimum;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sinkward_coordinator::Plan;
-use sinkward_coordinator::medium::{DomainTotals, Network, Picojoules, RoundCost};
-use sinkward_coordinator::scenario::{Length, Rules};
+use sinkward_coordinator::games::GameState;
+use sinkward_coordinator::medium::Picojoules;
+use sinkward_coordinator::scenario::Length;
 use sinkward_protocol::{JointActions, MAX_JOINT_ACTIONS, MAX_TABLE_AGENTS, Role, table_size};
 use sinkward_settings::bad_input;
 
@@ -32,6 +33,23 @@ impl Yardstick {
         [Self::OfflineNash, Self::OfflinePareto, Self::ReactiveNash, Self::ReactivePareto];
 }
 
+/// The expected round of one joint action.
+pub struct ExpectedRound {
+    /// By sensor.
+    pub drains: Box<[Picojoules]>,
+    /// By agent.
+    pub shares: Vec<AgentRound>,
+}
+
+/// One agent's part in an [`ExpectedRound`].
+pub struct AgentRound {
+    pub reward: f64,
+    succeeds: bool,
+    joules: f64,
+    delivered: f64,
+    made: u32,
+}
+
 /// An episode that a yardstick works out.
 pub struct Episode {
     /// Joint actions, each with the rounds in which it is played.
@@ -50,7 +68,7 @@ impl Episode {
 pub struct WholeGame<'a> {
     pub roles: &'a [Role],
     pub joints: JointActions,
-    pub costs: Vec<RoundCost>,
+    pub costs: Vec<ExpectedRound>,
     /// By agent: its sensors, those that reach the sink alone, and those that do together.
     pub sensors: Vec<[usize; 3]>,
     capacities: Vec<Picojoules>,
@@ -66,41 +84,48 @@ impl<'a> WholeGame<'a> {
     }
 
     pub fn new(plan: &'a Plan, game: u32) -> Result<Self> {
+        if !plan.rules.has_payoffs {
+            return Err(bad_input!("the {} game has no payoff table", plan.scenario.game.kind));
+        }
         if !Self::fits(plan) {
             return Err(bad_input!(
                 "a table over these joint actions is past the limit of {MAX_TABLE_AGENTS} agents and {MAX_JOINT_ACTIONS} entries"
             ));
         }
-        Ok(Self::of(plan, plan.network(game)?))
+        Ok(Self::of(plan, &mut *plan.game.state(game)?))
     }
 
-    /// From a game's network, if it has one, in a plan that [`WholeGame::fits`].
-    pub(crate) fn of(plan: &'a Plan, mut network: Option<Network>) -> Self {
+    /// From a game's state, in a plan that [`WholeGame::fits`].
+    pub(crate) fn of(plan: &'a Plan, state: &mut dyn GameState) -> Self {
         let joints = JointActions::new(plan.roles.iter().map(|role| role.actions.len()).collect());
         let agents = || 0..plan.roles.len();
-        let mut cost = |actions| match (&mut network, &plan.rules) {
-            (_, Rules::Repeated(game)) => RoundCost {
-                drains: [].into(),
-                shares: agents()
-                    .map(|agent| DomainTotals::of_reward(game.reward(actions, agent)))
-                    .collect(),
-            },
-            (network, _) => {
-                network.as_mut().map(|network| network.cost(actions).clone()).unwrap_or_default()
-            }
+        let mut expected = |actions| {
+            let cost =
+                state.network().map(|network| network.cost(actions).clone()).unwrap_or_default();
+            let of_agent = |agent| {
+                let domain = cost.shares.get(agent).copied().unwrap_or_default();
+                AgentRound {
+                    reward: state.payoff(actions, agent),
+                    succeeds: state.is_success(actions, agent),
+                    joules: domain.joules,
+                    delivered: domain.delivered,
+                    made: domain.made,
+                }
+            };
+            ExpectedRound { shares: agents().map(of_agent).collect(), drains: cost.drains }
         };
-        let costs = (0..joints.len()).map(|joint| cost(joints.actions(joint))).collect();
-        let counts = |network: &Network, agent| {
-            [network.site().domain(agent).len(), network.reach(agent).0, network.reach(agent).1]
-        };
+        let costs = (0..joints.len()).map(|joint| expected(joints.actions(joint))).collect();
+        let network = state.network();
+        let sensors = network.iter().flat_map(|network| {
+            agents().map(|agent| {
+                [network.site().domain(agent).len(), network.reach(agent).0, network.reach(agent).1]
+            })
+        });
         Self {
             roles: &plan.roles,
             costs,
             joints,
-            sensors: network
-                .iter()
-                .flat_map(|network| agents().map(|agent| counts(network, agent)))
-                .collect(),
+            sensors: sensors.collect(),
             capacities: network
                 .map(|network| network.field().capacities.to_vec())
                 .unwrap_or_default(),

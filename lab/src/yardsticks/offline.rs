@@ -1,12 +1,12 @@
 //! The thesis's offline search: play every profile of strategies for a lifetime, then apply the
 //! learners' selection to the utilities.
 
+use super::AgentRound;
 use super::{Episode, WholeGame, Yardstick};
 use serde::{Deserialize, Serialize};
 use sinkward_agent::stage::{Rule, agree};
-use sinkward_coordinator::medium::DomainTotals;
 use sinkward_coordinator::world::OutcomeKind;
-use sinkward_protocol::{JointActions, MAX_JOINT_ACTIONS, has, set_of};
+use sinkward_protocol::{AgentSet, JointActions, MAX_JOINT_ACTIONS};
 
 /// What an offline search chooses. Where that is mixed, the figures are expected values.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ impl WholeGame<'_> {
 
         let table =
             |measure: &dyn Fn(&Episode) -> f64| lives.iter().map(measure).collect::<Vec<_>>();
-        let total = |life: &Episode, agent: usize, of: fn(&DomainTotals) -> f64| -> f64 {
+        let total = |life: &Episode, agent: usize, of: fn(&AgentRound) -> f64| -> f64 {
             life.played
                 .iter()
                 .map(|&(joint, rounds)| f64::from(rounds) * of(&self.costs[joint].shares[agent]))
@@ -122,10 +122,15 @@ impl WholeGame<'_> {
 
     /// Which agents succeeded decides the next joint action, so play soon runs in a cycle.
     fn reactive_life(&self, strategies: &[u8]) -> Episode {
-        let (mut succeeded, mut sequence) = (u64::MAX, Vec::new());
+        let (mut succeeded, mut sequence) =
+            ((0..strategies.len()).collect::<AgentSet>(), Vec::new());
         loop {
             let action = |(agent, (&strategy, &count)): (usize, (&u8, &usize))| {
-                if has(succeeded, agent) { strategy / count as u8 } else { strategy % count as u8 }
+                if succeeded.contains(agent) {
+                    strategy / count as u8
+                } else {
+                    strategy % count as u8
+                }
             };
             let joint = self.joints.index(
                 &strategies
@@ -139,9 +144,9 @@ impl WholeGame<'_> {
                 return self.life(&sequence[..start], &sequence[start..]);
             }
             sequence.push(joint);
-            succeeded = set_of(
-                (0..strategies.len()).filter(|&agent| self.costs[joint].shares[agent].succeeds),
-            );
+            succeeded = (0..strategies.len())
+                .filter(|&agent| self.costs[joint].shares[agent].succeeds)
+                .collect();
         }
     }
 }

@@ -4,7 +4,6 @@ use super::{Episode, WholeGame};
 use anyhow::{Context, Result, ensure};
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 use serde::{Deserialize, Serialize};
-use sinkward_coordinator::medium::RoundCost;
 use std::iter::repeat_n;
 
 /// How far an answer may miss a constraint, or its proof of optimality, relative to their sizes.
@@ -102,7 +101,7 @@ impl WholeGame<'_> {
 
     /// The most rounds that a schedule may have.
     fn horizon(&self, episodes: &[Episode]) -> Option<f64> {
-        let earns_without_end = |(episode, cost): (&Episode, &RoundCost)| {
+        let earns_without_end = |(episode, cost): (&Episode, &super::ExpectedRound)| {
             episode.is_cut_short && cost.shares.iter().any(|share| share.reward != 0.0)
         };
         if self.length.check_every.is_none() || episodes.iter().all(|episode| episode.is_cut_short)
@@ -160,7 +159,7 @@ impl WholeGame<'_> {
         unit: f64,
     ) -> Result<Vec<f64>> {
         let battery = |sensor: usize| {
-            let share = |cost: &RoundCost| {
+            let share = |cost: &super::ExpectedRound| {
                 unit * cost.drains[sensor] as f64 / self.capacities[sensor] as f64
             };
             Row::new(self.costs.iter().map(share), repeat_n(0.0, self.costs.len()), 1.0)

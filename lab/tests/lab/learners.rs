@@ -2,10 +2,11 @@
 
 use crate::{finish, play, setup};
 use sinkward_agent::saved::{LEARNED_FILE, Learned};
-use sinkward_agent::{CURVE_FILE, OwnCurveRow, Registry};
+use sinkward_agent::{CURVE_FILE, OwnCurveRow};
 use sinkward_coordinator::World;
 use sinkward_lab::conformance::{Candidate, example_of};
 use sinkward_lab::local::{self, LocalAgents};
+use sinkward_setup::Registry;
 use sinkward_setup::RunSetup;
 use sinkward_storage::sheet;
 use sinkward_storage::{Memory, Storage};
@@ -14,7 +15,8 @@ use std::sync::Arc;
 #[test]
 fn every_learner_passes_the_shared_test() {
     let registry = Registry::default();
-    let examples = registry.entries().iter().filter_map(|entry| example_of(entry.about.name));
+    let examples =
+        registry.learners.entries().iter().filter_map(|entry| example_of(entry.about.name));
     for learner in examples.chain("{ kind = 'liar', bargains = true }".parse().ok()) {
         let mut findings = Vec::new();
         let candidate = Candidate { learner, folder: "".as_ref(), registry: &registry };
@@ -31,7 +33,7 @@ fn every_learner_passes_the_shared_test() {
 
 #[test]
 fn every_parameter_with_a_default_is_described() {
-    for entry in Registry::default().entries() {
+    for entry in Registry::default().learners.entries() {
         let is_described = |key: &String| {
             entry.about.parameters.iter().any(|(name, _)| name == key)
                 || (entry.about.name, &**key) == ("nash-q", "literal")
@@ -89,7 +91,7 @@ fn repeated_games_take_any_cells_and_unequal_actions() {
         "game.kind = 'power-control'\nagent = [{}]",
         (0..7).map(cell).collect::<Vec<_>>().join(", ")
     );
-    let game = finish(&RunSetup::parse(&text, &Registry::default()).unwrap()).results().remove(0);
+    let game = finish(&RunSetup::parse(&text, &Default::default()).unwrap()).results().remove(0);
     assert!(
         game.agents[0].utility > game.agents[3].utility,
         "a cell at the edge has less interference"
@@ -131,7 +133,7 @@ fn learned(disk: &Memory) -> Learned {
 fn a_trained_table_is_small_and_its_error_rate_falls() {
     let (_, disk) = files_of(&setup("games = 10\nepisodes = 61", &["pareto-q"; 2]));
     let sizes =
-        (0..10).map(|game| 8 * learned(&disk).table(game, &Registry::default()).unwrap().len());
+        (0..10).map(|game| 8 * learned(&disk).table(game, &Default::default()).unwrap().len());
     assert!(sizes.into_iter().all(|bytes| (1000..=12_800).contains(&bytes)));
     assert!(disk.read(LEARNED_FILE).unwrap().unwrap().len() < 10 * 12_800);
     let curve: Vec<OwnCurveRow> =
@@ -142,7 +144,7 @@ fn a_trained_table_is_small_and_its_error_rate_falls() {
 #[test]
 fn learned_state_starts_another_run_frozen_or_still_learning() {
     for learner in ["pareto-q", "nash-q", "lewis", "q-learning", "wolf-phc", "exp3", "m-qubed"] {
-        let table = |disk: &Memory| learned(disk).table(0, &Registry::default()).unwrap();
+        let table = |disk: &Memory| learned(disk).table(0, &Default::default()).unwrap();
         let (_, trained) = files_of(&setup("episodes = 30\nbattery.capacity = 30", &[learner; 2]));
         let after = |frozen| {
             let mut next = setup("episodes = 2\nbattery.capacity = 30", &[learner, "random"]);

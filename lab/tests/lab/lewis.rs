@@ -29,6 +29,10 @@ impl Trial {
             helpful: 0,
         };
         let setting = Setting {
+            peers: [1].into_iter().collect(),
+            deciders: 1,
+            features: Vec::new(),
+            has_masks: false,
             game: "matrix".into(),
             roles: self.counts.map(role).into(),
             me: 0,
@@ -62,7 +66,10 @@ impl Trial {
                 outcome,
                 level: Some(1),
                 heard: &[],
-                partners: 0,
+                partners: sinkward_protocol::AgentSet::EMPTY,
+                decider: 0,
+                features: &[],
+                legal: sinkward_protocol::ActionSet::first(2),
                 payoffs: &self.payoffs,
                 drains: &[],
                 charges: &[],

@@ -14,10 +14,10 @@ mod solver;
 mod textbook;
 mod yardsticks;
 
-use sinkward_agent::Registry;
 use sinkward_coordinator::World;
 use sinkward_coordinator::world::GameResult;
 use sinkward_lab::local;
+use sinkward_setup::Registry;
 use sinkward_setup::RunSetup;
 
 const PENNIES: &str =
@@ -54,5 +54,5 @@ fn mean(games: &[GameResult], of: impl Fn(&GameResult) -> f64) -> f64 {
 
 /// The share of its rounds in which an agent played an action.
 fn share(games: &[GameResult], agent: usize, action: usize) -> f64 {
-    mean(games, |game| f64::from(game.agents[agent].actions[action]) / f64::from(game.rounds))
+    mean(games, |game| game.agents[agent].actions[action] as f64 / f64::from(game.rounds))
 }

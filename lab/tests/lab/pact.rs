@@ -1,8 +1,8 @@
 //! pact on a small sample. `sinkward reproduce pact` has the full figures.
 
 use crate::{finish, mean, play, setup};
-use sinkward_agent::Registry;
 use sinkward_lab::yardsticks::WholeGame;
+use sinkward_setup::Registry;
 use sinkward_setup::RunSetup;
 
 fn dense(keys: &str, learners: &[&str]) -> RunSetup {

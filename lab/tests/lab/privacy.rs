@@ -2,7 +2,7 @@
 
 use crate::scenario;
 use sinkward_agent::learners::NoParams;
-use sinkward_agent::{About, Clock, Context, Decision, Learner, Observation, Registry};
+use sinkward_agent::{About, Clock, Context, Decision, Learner, Observation};
 use sinkward_coordinator::run::Output;
 use sinkward_coordinator::{Coordinator, World};
 use sinkward_lab::local::LocalAgents;
@@ -10,6 +10,7 @@ use sinkward_numbers::Stream;
 use sinkward_protocol::{PeerBody, ToAgent, frame};
 use sinkward_settings::Problem;
 use sinkward_settings::document::Document;
+use sinkward_setup::Registry;
 use sinkward_setup::RunSetup;
 
 /// Tells its peers each reward.

@@ -63,7 +63,7 @@ fn wolf_phc_is_rational_and_converges_where_plain_hill_climbing_circles() {
             "{PENNIES}\ngames = 30\nepisodes = 100\nmax_rounds = 1000\nfault = [{{ kind = 'agent-crash', agent = 'b', clock = 'run', until = 5000 }}]"
         );
         mean(&play(&opener, &[&learner, &learner]), |game| {
-            (f64::from(game.agents[0].actions[0]) / 1000.0 - 0.5).abs()
+            (game.agents[0].actions[0] as f64 / 1000.0 - 0.5).abs()
         })
     };
     let (wolf, plain) = (distance_from_equilibrium(0.0002), distance_from_equilibrium(0.0001));
@@ -78,7 +78,7 @@ fn exp3_keeps_its_regret_within_the_proved_bound() {
         game,
         &["{ kind = 'exp3', gamma = 0.02 }", "{ kind = 'fixed', strategy = [0.3, 0.7] }"],
     );
-    let best = mean(&games, |game| game.agents[1].actions[1].into());
+    let best = mean(&games, |game| game.agents[1].actions[1] as f64);
     let regret = best - mean(&games, |game| game.agents[0].utility);
     assert!(
         regret > 0.0
@@ -121,7 +121,10 @@ fn exp3_and_m_qubed_count_rewards_beyond_the_expected_ones_in_full() {
                 outcome,
                 level: Some(1),
                 heard: &heard,
-                partners: 0,
+                partners: sinkward_protocol::AgentSet::EMPTY,
+                decider: 0,
+                features: &[],
+                legal: sinkward_protocol::ActionSet::first(2),
                 payoffs: &[3.0, 1.0, 2.0, 2.0],
                 drains: &[],
                 charges: &[],

@@ -3,12 +3,13 @@
 
 use crate::{finish, scenario};
 use anyhow::{Result, ensure};
-use sinkward_agent::{Agent, Output as FromAgent, Registry};
+use sinkward_agent::{Agent, Output as FromAgent};
 use sinkward_coordinator::run::folder::{RECORD, RESULTS, SUMMARY, TRACE};
 use sinkward_coordinator::run::{Archive, Member, Output, Summary, play_record};
 use sinkward_coordinator::{Coordinator, World};
 use sinkward_numbers::Stream;
-use sinkward_protocol::{ToAgent, ToCoordinator, ToPeer, members};
+use sinkward_protocol::{ToAgent, ToCoordinator, ToPeer};
+use sinkward_setup::Registry;
 use sinkward_setup::RunSetup;
 use sinkward_storage::{Memory, Storage};
 use std::collections::{BTreeMap, VecDeque};
@@ -220,7 +221,7 @@ impl<'a> Simulation<'a> {
                 }
                 FromAgent::ToCoordinator(_) => {}
                 FromAgent::ToPeers(peers, message) => {
-                    for wire in members(peers).map(|to| (from, to)) {
+                    for wire in peers.iter().map(|to| (from, to)) {
                         let wire = self.wires.get_mut(&wire).unwrap();
                         wire.messages
                             .extend((wire.broken != Some(message.epoch)).then(|| message.clone()));
@@ -381,7 +382,7 @@ impl<'a> Simulation<'a> {
             } else {
                 assert!(carries_on, "it hangs, {}", self.coordinator.describe_wait());
                 match (0..AGENTS).find_map(|agent| {
-                    Some((agent, members(self.hosts[agent].agent.waiting_for()).next()?))
+                    Some((agent, self.hosts[agent].agent.waiting_for().iter().next()?))
                 }) {
                     Some((agent, peer)) => {
                         self.tell_agent(agent, |agent, out| agent.peer_lost(peer, "lost", out))

@@ -114,7 +114,7 @@ fn play_textbook(RunSetup { plan, agents }: &RunSetup, is_pareto: bool) -> (Worl
             mixed += u64::from(is_mixed);
             Ok(())
         };
-        world.advance(0, choose, |_| {}).unwrap();
+        world.advance(sinkward_protocol::AgentSet::EMPTY, choose, |_| {}).unwrap();
     }
     (world, mixed)
 }

@@ -30,8 +30,7 @@ fn a_reactive_choice_earns_what_playing_it_round_by_round_does() {
         let [[(a, _)], [(b, _)]] = [&choice.strategies[0][..], &choice.strategies[1][..]] else {
             continue;
         };
-        let mut network =
-            sinkward_coordinator::medium::Network::new(setup.plan.site().unwrap(), game).unwrap();
+        let mut state = setup.plan.game.state(game).unwrap();
         let (mut succeeded, mut utility, mut has_ended) = ([true; 2], 0.0, false);
         while !has_ended {
             let action = |strategy: &str, succeeded| {
@@ -42,11 +41,10 @@ fn a_reactive_choice_earns_what_playing_it_round_by_round_does() {
                     })
                     .unwrap() as u8
             };
-            let shares;
-            (shares, has_ended) =
-                network.play(&[action(a, succeeded[0]), action(b, succeeded[1])]).unwrap();
-            (succeeded, utility) =
-                ([shares[0].succeeds, shares[1].succeeds], utility + shares[0].reward);
+            let actions = [action(a, succeeded[0]), action(b, succeeded[1])];
+            succeeded = [0, 1].map(|agent| state.is_success(&actions, agent));
+            utility += state.payoff(&actions, 0);
+            has_ended = state.network().unwrap().play(&actions).unwrap().1;
         }
         assert!((utility - choice.utility[0]).abs() < 1e-5, "game {game}");
         reacted += u32::from(a[..2] != a[8..]);

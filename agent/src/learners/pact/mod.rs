@@ -10,7 +10,7 @@ use bargain::{Bargain, Standing};
 use guard::{Guard, Reserve};
 use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
-use sinkward_protocol::{JointActions, Phase, Profile, set_of};
+use sinkward_protocol::{AgentSet, JointActions, Phase, Profile};
 use sinkward_settings::Problem;
 use sinkward_settings::problem::{require, within};
 use std::collections::VecDeque;
@@ -23,7 +23,7 @@ const MAX_STALE_FAILURES: u8 = 2;
 pub struct Pact {
     joints: JointActions,
     me: usize,
-    peers: u64,
+    peers: AgentSet,
     names: Vec<String>,
     sharpness: u8,
 }
@@ -112,16 +112,12 @@ impl Learner for Pact {
 
     fn new(params: &Params, context: &Context) -> Result<Self, Problem> {
         within("sharpness", params.sharpness, 1..=32)?;
-        let is_forwarding = context.setting.game == "forwarding"
-            && context.setting.action_counts().iter().all(|&count| count == 4);
-        require("", is_forwarding, || {
-            "pact plays only the forwarding game; choose another learner".into()
+        require("", context.all_have_actions(&super::RELAY_ACTIONS), || {
+            "pact needs the actions DD, DF, AD and AF, as in the forwarding game; choose another learner".into()
         })?;
         let (joints, me) = (context.joints(), context.setting.me());
-        let (peers, names) = (
-            set_of(0..joints.counts().len()) & !(1 << me),
-            super::joint_names(context.setting, &joints),
-        );
+        let (peers, names) =
+            (context.setting.peers.clone(), super::joint_names(context.setting, &joints));
         Ok(Self { joints, me, peers, names, sharpness: params.sharpness })
     }
 
@@ -145,7 +141,9 @@ impl Learner for Pact {
             memory.bargain.take_table(seen.payoffs);
         }
         (memory.agreed, memory.was_refused) = (None, false);
-        if seen.partners != self.peers || seen.clock.phase == Phase::Over || seen.charges.is_empty()
+        if *seen.partners != self.peers
+            || seen.clock.phase == Phase::Over
+            || seen.charges.is_empty()
         {
             memory.bargain.close();
         } else if memory.guard.is_punishing() {

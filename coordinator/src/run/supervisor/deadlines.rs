@@ -87,7 +87,7 @@ impl Deadlines {
         if waited > deadline {
             coordinator.miss_deadline(out)?;
         }
-        if coordinator.lost_peers.iter().all(|&peers| peers == 0) {
+        if coordinator.lost_peers.iter().all(|peers| peers.is_empty()) {
             self.next_relink = now + SLOW_STEP.max(2 * recovery.round_deadline) / 2;
         } else if now >= self.next_relink {
             coordinator.request_relink(out)?;

@@ -89,7 +89,8 @@ impl RunSupervisor<'_> {
             agent.round_trip_ms = round_trip(index).map(|time| time.as_secs_f64() * 1e3);
         }
         if self.coordinator.state == SessionState::Gathering
-            || (self.coordinator.waiting_for() != 0 && self.deadlines.is_wait_long((self.clock)()))
+            || (!self.coordinator.waiting_for().is_empty()
+                && self.deadlines.is_wait_long((self.clock)()))
         {
             health.state = self.coordinator.describe_wait();
         } else if is_paused && !health.is_over {

@@ -1,12 +1,12 @@
 //! From a scenario's field, files and agents to a [`Site`]: which nodes exist and who owns them.
 
-use super::{BatteryModel, Chain, EndRule, FileReading, Input, Ownership, Panel, Scenario};
+use super::sections::*;
+use crate::input::Files;
 use crate::input::layout::{self, MAX_SENSORS, Mote, Projection};
 use crate::input::movement::Tracks;
 use crate::input::{Reading, Source, irradiance, link_trace, movement};
 use crate::medium::{
-    ACTIONS, Harvest, MAX_COORDINATE, MAX_JOULES, Movement, Node, Point, Site, Slot, Weights,
-    default_chains,
+    ACTIONS, Harvest, MAX_COORDINATE, MAX_JOULES, Movement, Node, Point, Site, Slot, default_chains,
 };
 use rustc_hash::FxHashMap;
 use sinkward_settings::Problem;
@@ -21,82 +21,63 @@ fn in_file(key: &str) -> impl Fn(anyhow::Error) -> Problem {
     move |error| Problem::at(key, format!("{error:#}"))
 }
 
-/// The files that a scenario names, as they are read.
-pub(super) struct Files<'a> {
-    pub folder: &'a Path,
-    pub inputs: Vec<Input>,
-    pub readings: Vec<FileReading>,
-}
-
-impl Files<'_> {
-    pub fn note(&mut self, key: &'static str, path: PathBuf, reading: &Reading) {
-        self.readings.push(FileReading { key, path, reading: reading.clone() });
-    }
-
-    /// Notes that a run needs a copy of the file at `path`, and returns where the file is.
-    fn adopt(&mut self, path: &mut PathBuf, purpose: &str) -> PathBuf {
-        Input::adopt(path, purpose, self.folder, &mut self.inputs)
-    }
-}
-
 /// `sets_range` says whether the scenario gives `radio.range`, which a layout's then does not replace.
-pub(super) fn site(
-    scenario: &mut Scenario,
+pub(crate) fn site(
+    spec: &mut NetworkSpec,
     files: &mut Files,
     sets_range: bool,
 ) -> Result<Site, Problem> {
-    scenario
-        .field
+    spec.check()?;
+    spec.field
         .size
         .iter()
         .try_for_each(|&side| within("field.size", side, 1e-6..=MAX_COORDINATE))?;
-    let nodes = layout_nodes(scenario, files, sets_range)?;
-    let mut site = Site::blank(scenario);
+    let nodes = layout_nodes(spec, files, sets_range)?;
+    let mut site = Site::blank(spec)?;
     site.nodes = nodes;
-    read_movement(scenario, files, &mut site)?;
-    read_links(scenario, files, &mut site)?;
-    site.harvest =
-        read_harvest(scenario, files).map_err(|problem| problem.under("battery.harvest"))?;
-    if scenario.battery.model == BatteryModel::Markov {
-        require("end", scenario.end.when == EndRule::FirstDeath, || {
+    read_movement(spec, files, &mut site)?;
+    read_links(spec, files, &mut site)?;
+    site.harvest = read_harvest(spec, files).map_err(|problem| problem.under("battery.harvest"))?;
+    if spec.battery.model == BatteryModel::Markov {
+        require("end", spec.end.when == EndRule::FirstDeath, || {
             "markov batteries end an episode themselves; remove this".into()
         })?;
-        site.chains = Some(chains(scenario)?);
+        site.chains = Some(chains(spec)?);
     }
-    NodeAssignment::new(&mut site).fill(scenario)?;
+    NodeAssignment::new(&mut site).fill(spec)?;
     site.check_density()?;
     Ok(site)
 }
 
 fn layout_nodes(
-    scenario: &mut Scenario,
+    spec: &mut NetworkSpec,
     files: &mut Files,
     sets_range: bool,
 ) -> Result<Vec<Node>, Problem> {
     let key = "field.layout";
-    let names: Vec<String> = scenario.agents.iter().map(|agent| agent.name.clone()).collect();
-    let motes: Vec<Mote> = match scenario.field.layout.take() {
+    let names: Vec<String> = spec.agents.iter().map(|agent| agent.name.clone()).collect();
+    let motes: Vec<Mote> = match spec.field.layout.take() {
         None => return Ok(Vec::new()),
         Some(Value::String(path)) => {
             let (path, options) = (
                 files.folder.join(path),
-                layout::Options { agents: &names, capacity: scenario.battery.capacity },
+                layout::Options { agents: &names, capacity: spec.battery.capacity },
             );
             let source = Source::open(&path, layout::MAX_BYTES);
             let layout =
                 source.and_then(|source| layout::read(source, &options)).map_err(in_file(key))?;
             if let Some(range) = layout.range.filter(|_| !sets_range) {
                 within(key, range, 1e-6..=MAX_COORDINATE)?;
-                scenario.radio.range = range;
+                spec.radio.range = range;
             }
-            layout.projection.map(|projection| project_sinks(scenario, projection)).transpose()?;
+            layout.projection.map(|projection| project_sinks(spec, projection)).transpose()?;
             files.note(key, path, &layout.reading);
             layout.motes
         }
         Some(rows) => decode(rows).map_err(|problem| problem.under(key))?,
     };
     require(key, !motes.is_empty(), || "it has no sensors; give some, or remove it".into())?;
-    scenario.field.layout = Value::try_from(&motes).ok();
+    spec.field.layout = Value::try_from(&motes).ok();
     let node = |mote: Mote| {
         let position = [mote.x, mote.y, mote.z.unwrap_or(0.0)];
         let about = |problem: Problem| {
@@ -119,14 +100,14 @@ fn layout_nodes(
 }
 
 /// Turns each `sink = { lat = …, lon = … }` into metres.
-fn project_sinks(scenario: &mut Scenario, projection: Projection) -> Result<(), Problem> {
+fn project_sinks(spec: &mut NetworkSpec, projection: Projection) -> Result<(), Problem> {
     #[derive(serde::Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Place {
         lat: f64,
         lon: f64,
     }
-    for (index, agent) in scenario.agents.iter_mut().enumerate() {
+    for (index, agent) in spec.agents.iter_mut().enumerate() {
         if let Some(sink) = agent.sink.as_mut().filter(|sink| sink.is_table()) {
             let metres = decode(sink.clone()).and_then(|Place { lat, lon }| {
                 projection
@@ -143,29 +124,29 @@ fn project_sinks(scenario: &mut Scenario, projection: Projection) -> Result<(), 
 }
 
 fn read_movement(
-    scenario: &mut Scenario,
+    spec: &mut NetworkSpec,
     files: &mut Files,
     site: &mut Site,
 ) -> Result<(), Problem> {
-    let Some(spec) = &mut scenario.movement else { return Ok(()) };
-    require("movement", scenario.radio.links.is_none(), || {
+    let Some(movement) = &mut *spec.movement else { return Ok(()) };
+    require("movement", spec.radio.links.is_none(), || {
         "measured links do not follow positions; remove this or radio.links".into()
     })?;
-    let Some(path) = &mut spec.file else {
+    let Some(path) = &mut movement.file else {
         let (low, high) = match site.nodes.is_empty() {
-            true => ([0.0; 2], scenario.field.size),
+            true => ([0.0; 2], spec.field.size),
             false => bounds(&site.nodes),
         };
-        let crossing = libm::hypot(high[0] - low[0], high[1] - low[1]) / spec.speed[1];
+        let crossing = libm::hypot(high[0] - low[0], high[1] - low[1]) / movement.speed[1];
         require(
             "movement.speed",
-            scenario.round_seconds <= 100.0 * (crossing + spec.pause),
+            spec.round_seconds <= 100.0 * (crossing + movement.pause),
             || {
                 "sensors would cross the field more than 100 times a round; lower the speed or round_seconds".into()
             },
         )?;
         site.movement =
-            Some(Movement::Waypoint { low, high, speed: spec.speed, pause: spec.pause });
+            Some(Movement::Waypoint { low, high, speed: movement.speed, pause: movement.pause });
         return Ok(());
     };
     let placed: Vec<_> = site.nodes.iter().map(|node| (node.id.clone(), node.position)).collect();
@@ -184,15 +165,15 @@ fn read_movement(
     Ok(())
 }
 
-fn read_links(scenario: &mut Scenario, files: &mut Files, site: &mut Site) -> Result<(), Problem> {
-    let radio = &mut scenario.radio;
+fn read_links(spec: &mut NetworkSpec, files: &mut Files, site: &mut Site) -> Result<(), Problem> {
+    let radio = &mut spec.radio;
     let Some(path) = &mut radio.links else { return Ok(()) };
     let ids: Vec<String> = site.nodes.iter().map(|node| node.id.clone()).collect();
     let options = link_trace::Options {
         ids: (!ids.is_empty()).then_some(&ids),
         channel: radio.channel,
         max_gap: radio.max_gap,
-        as_first_release: scenario.format == 1,
+        as_first_release: spec.format == 1,
     };
     let path = files.adopt(path, "links");
     let source = Source::open(&path, link_trace::MAX_BYTES);
@@ -216,8 +197,8 @@ fn read_links(scenario: &mut Scenario, files: &mut Files, site: &mut Site) -> Re
     Ok(())
 }
 
-fn read_harvest(scenario: &mut Scenario, files: &mut Files) -> Result<Option<Harvest>, Problem> {
-    let Some(value) = &mut scenario.battery.harvest else { return Ok(None) };
+fn read_harvest(spec: &mut NetworkSpec, files: &mut Files) -> Result<Option<Harvest>, Problem> {
+    let Some(value) = &mut spec.battery.harvest else { return Ok(None) };
     if !value.is_table() {
         let joules: f64 = decode(value.clone())?;
         within("", joules, 0.0..=MAX_JOULES)?;
@@ -232,7 +213,7 @@ fn read_harvest(scenario: &mut Scenario, files: &mut Files) -> Result<Option<Har
     let options = irradiance::Options {
         column: panel.column.as_deref(),
         max_gap: panel.max_gap,
-        as_first_release: scenario.format == 1,
+        as_first_release: spec.format == 1,
     };
     let source = Source::open(&path, irradiance::MAX_BYTES);
     let sky =
@@ -246,9 +227,9 @@ fn read_harvest(scenario: &mut Scenario, files: &mut Files) -> Result<Option<Har
     }))
 }
 
-fn chains(scenario: &mut Scenario) -> Result<[Chain; 4], Problem> {
+fn chains(spec: &mut NetworkSpec) -> Result<[Chain; 4], Problem> {
     let mut chains = default_chains();
-    for (name, &chain) in &scenario.battery.chain {
+    for (name, &chain) in &spec.battery.chain {
         let mut check = || {
             chains[find("", "action", name, ACTIONS)?] = chain;
             within("high_to_medium", chain.high_to_medium, 0.0..=1.0)?;
@@ -257,7 +238,7 @@ fn chains(scenario: &mut Scenario) -> Result<[Chain; 4], Problem> {
         };
         check().map_err(|problem| problem.under(format!("battery.chain.{name}")))?;
     }
-    scenario.battery.chain = ACTIONS.map(String::from).into_iter().zip(chains).collect();
+    spec.battery.chain = ACTIONS.map(String::from).into_iter().zip(chains).collect();
     Ok(chains)
 }
 
@@ -293,12 +274,12 @@ impl<'a> NodeAssignment<'a> {
         Self { taken: vec![false; site.nodes.len()], named, site }
     }
 
-    fn fill(mut self, scenario: &mut Scenario) -> Result<(), Problem> {
+    fn fill(mut self, spec: &mut NetworkSpec) -> Result<(), Problem> {
         require("field.layout", self.named.len() == self.taken.len(), || {
             "two sensors have the same id; give each its own".into()
         })?;
         let centre = match self.taken.is_empty() {
-            true => scenario.field.size.map(|side| side / 2.0),
+            true => spec.field.size.map(|side| side / 2.0),
             false => {
                 let (low, high) = bounds(&self.site.nodes);
                 [0, 1].map(|axis| low[axis].midpoint(high[axis]))
@@ -306,16 +287,15 @@ impl<'a> NodeAssignment<'a> {
         };
         let key =
             |index, name| move |problem: Problem| problem.under(format!("agent.{index}.{name}"));
-        for (index, agent) in scenario.agents.iter_mut().enumerate() {
+        for (index, agent) in spec.agents.iter_mut().enumerate() {
             self.add_sink(agent.sink.get_or_insert_with(|| centre.to_vec().into()))
                 .map_err(key(index, "sink"))?;
-            let capacity = agent.capacity.unwrap_or(scenario.battery.capacity);
+            let capacity = agent.capacity.unwrap_or(spec.battery.capacity);
             within("", capacity, 1e-9..=MAX_JOULES).map_err(key(index, "capacity"))?;
             self.site.capacities.push(capacity);
-            self.site.weights.push(Weights::new(&agent.weights).map_err(key(index, "weights"))?);
         }
         let (mut domains, mut room) = (Vec::new(), MAX_SENSORS);
-        for (index, agent) in scenario.agents.iter_mut().enumerate() {
+        for (index, agent) in spec.agents.iter_mut().enumerate() {
             if self.taken.is_empty() {
                 agent.sensors.get_or_insert(DEFAULT_SENSORS.into());
             }
@@ -325,7 +305,7 @@ impl<'a> NodeAssignment<'a> {
             room -= listed.as_ref().map_or(0, Vec::len);
             domains.push(listed);
         }
-        let domains = self.deal(domains, scenario.field.ownership)?;
+        let domains = self.deal(domains, spec.field.ownership)?;
         for (index, domain) in domains.iter().enumerate() {
             require(&format!("agent.{index}"), !domain.is_empty(), || {
                 "this agent has no sensors; give it some".into()

@@ -23,3 +23,11 @@ pub(crate) fn only_keys<T: Serialize + Default>(
         None => Ok(()),
     }
 }
+
+/// The name of an enum's variant as files spell it.
+pub fn spelled(variant: impl Serialize) -> String {
+    toml::Value::try_from(variant)
+        .ok()
+        .and_then(|value| value.as_str().map(String::from))
+        .unwrap_or_default()
+}

@@ -1,6 +1,6 @@
-//! The tables of a scenario file, each with its defaults and the limits of its values.
+//! The tables of a scenario that describe its sensor network, each with its defaults and the limits of its values.
 
-use super::only_keys;
+use crate::keys::{only_keys, spelled};
 use crate::medium::{MAX_COORDINATE, MAX_JOULES};
 use serde::{Deserialize, Serialize};
 use sinkward_settings::Problem;
@@ -10,111 +10,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 use toml::Value;
-
-/// The name of an enum's variant as files spell it.
-pub fn spelled(variant: impl Serialize) -> String {
-    Value::try_from(variant)
-        .ok()
-        .and_then(|value| value.as_str().map(String::from))
-        .unwrap_or_default()
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum GameKind {
-    #[default]
-    Forwarding,
-    PowerControl,
-    Wban,
-    Matrix,
-}
-
-impl GameKind {
-    /// Whether a key of the scenario, its `[game]` or an `[[agent]]` means something in this game.
-    pub(super) fn takes(self, key: &str) -> bool {
-        let owner = match key {
-            "field" | "radio" | "battery" | "movement" | "end" | "round_seconds" => {
-                Self::Forwarding
-            }
-            "gain" | "gain_rule" | "required_delivery" | "sensors" | "sink" | "capacity"
-            | "weights" => Self::Forwarding,
-            "powers" | "uplink_power" | "noise" | "self_interference" | "path_loss" => {
-                Self::PowerControl
-            }
-            "base" | "users" => Self::PowerControl,
-            "collision_cost" => Self::Wban,
-            "file" | "payoffs" | "actions" | "cooperate" | "defect" => Self::Matrix,
-            _ => return true,
-        };
-        owner == self
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum GainRule {
-    /// For each packet delivered, if the required share is.
-    #[default]
-    PerPacket,
-    /// Once, if the required share is delivered.
-    Flat,
-    /// For each packet delivered, whatever the share.
-    Proportional,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct GameSpec {
-    pub kind: GameKind,
-    pub gain: f64,
-    pub gain_rule: GainRule,
-    pub required_delivery: f64,
-    pub powers: Vec<f64>,
-    pub uplink_power: f64,
-    pub noise: f64,
-    pub self_interference: f64,
-    pub path_loss: f64,
-    pub collision_cost: f64,
-    pub file: Option<PathBuf>,
-    pub payoffs: Option<Vec<Value>>,
-    pub actions: Option<Vec<Vec<Label>>>,
-    pub cooperate: Option<Vec<Label>>,
-    pub defect: Option<Vec<Label>>,
-}
-
-impl Default for GameSpec {
-    fn default() -> Self {
-        Self {
-            kind: GameKind::default(),
-            gain: 100.0,
-            gain_rule: GainRule::default(),
-            required_delivery: 1.0,
-            powers: vec![5.0, 10.0, 15.0, 20.0, 25.0, 30.0],
-            uplink_power: 5.0,
-            noise: 0.001,
-            self_interference: 0.001,
-            path_loss: 4.0,
-            collision_cost: 628.0 / 960.0,
-            file: None,
-            payoffs: None,
-            actions: None,
-            cooperate: None,
-            defect: None,
-        }
-    }
-}
-
-impl GameSpec {
-    pub(super) fn check(&self) -> Result<(), Problem> {
-        within("gain", self.gain, 0.0..=1e15)?;
-        within("required_delivery", self.required_delivery, 0.0..=1.0)?;
-        positive("uplink_power", self.uplink_power, 1e9)?;
-        within("noise", self.noise, 1e-30..=1e9)?;
-        within("self_interference", self.self_interference, 0.0..=1.0)?;
-        within("path_loss", self.path_loss, 0.0..=10.0)?;
-        within("collision_cost", self.collision_cost, 0.0..=1e15)
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -200,7 +95,7 @@ pub enum RadioPreset {
 
 impl RadioPreset {
     /// The keys in which it differs from the defaults.
-    pub(super) fn keys(self) -> toml::Table {
+    pub(crate) fn keys(self) -> toml::Table {
         match self {
             Self::Thesis => toml::Table::new(),
             Self::Shadowing => toml::toml! { shadowing = 4.0 },
@@ -223,6 +118,8 @@ impl RadioPreset {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RadioSpec {
+    /// The name of a medium. The default is the first of [`MEDIA`](super::MEDIA).
+    pub medium: Option<String>,
     pub preset: RadioPreset,
     pub range: f64,
     pub path_loss: f64,
@@ -249,6 +146,7 @@ pub struct RadioSpec {
 impl Default for RadioSpec {
     fn default() -> Self {
         Self {
+            medium: None,
             preset: RadioPreset::default(),
             range: 6.0,
             path_loss: 2.0,
@@ -450,49 +348,38 @@ impl EndSpec {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum OnAbsence {
-    #[default]
-    Wait,
-    CarryOn,
+/// All that a scenario says of its sensor network. Building a site fills its defaults in.
+pub(crate) struct NetworkSpec<'a> {
+    pub format: u32,
+    pub seed: u64,
+    pub round_seconds: f64,
+    pub field: &'a mut FieldSpec,
+    pub radio: &'a mut RadioSpec,
+    pub battery: &'a mut BatterySpec,
+    pub movement: &'a mut Option<MovementSpec>,
+    pub end: &'a EndSpec,
+    pub agents: Vec<DomainSpec<'a>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct RecoverySpec {
-    pub on_absence: OnAbsence,
-    #[serde(with = "humantime_serde")]
-    pub round_deadline: Duration,
-    #[serde(with = "humantime_serde")]
-    pub patience: Duration,
-    #[serde(with = "humantime_serde")]
-    pub checkpoint_every: Duration,
-    /// Also checkpoint after this many rounds.
-    pub checkpoint_rounds: Option<u64>,
-    /// How often `run` restarts each of its children.
-    pub restarts: u32,
+/// The keys of an `[[agent]]` that describe its sensors.
+pub(crate) struct DomainSpec<'a> {
+    pub name: String,
+    pub sensors: &'a mut Option<Value>,
+    pub sink: &'a mut Option<Value>,
+    pub capacity: Option<f64>,
 }
 
-impl Default for RecoverySpec {
-    fn default() -> Self {
-        Self {
-            on_absence: OnAbsence::default(),
-            round_deadline: Duration::from_secs(2),
-            patience: Duration::from_secs(600),
-            checkpoint_every: Duration::from_secs(3),
-            checkpoint_rounds: None,
-            restarts: 5,
-        }
-    }
-}
-
-impl RecoverySpec {
+impl NetworkSpec<'_> {
     pub(super) fn check(&self) -> Result<(), Problem> {
-        let (shortest, day) = (Duration::from_millis(200), Duration::from_secs(86_400));
-        within("round_deadline", self.round_deadline, shortest..=day)?;
-        within("patience", self.patience, shortest..=365 * day)?;
-        within("checkpoint_every", self.checkpoint_every, shortest / 4..=365 * day)?;
-        within("checkpoint_rounds", self.checkpoint_rounds.unwrap_or(1), 1..=u64::MAX)
+        let under = |key: &'static str| move |problem: Problem| problem.under(key);
+        self.radio.check().map_err(under("radio"))?;
+        self.field
+            .connected_for
+            .iter()
+            .try_for_each(|reach| reach.check())
+            .map_err(under("field.connected_for"))?;
+        self.battery.check().map_err(under("battery"))?;
+        self.movement.iter().try_for_each(MovementSpec::check).map_err(under("movement"))?;
+        self.end.check().map_err(under("end"))
     }
 }

@@ -1,31 +1,24 @@
 //! What delivery is worth.
 
-use crate::scenario::{GainRule, GameSpec};
-use sinkward_settings::Problem;
-use sinkward_settings::problem::{find, within};
-use std::collections::BTreeMap;
+use super::Params;
+use serde::{Deserialize, Serialize};
 
 /// Chances below this are left out of a distribution.
 const NEGLIGIBLE: f64 = 1e-18;
 
-/// What the terms of one agent's reward count for.
-pub(crate) struct Weights([f64; 2]);
-
-impl Weights {
-    pub fn new(given: &BTreeMap<String, f64>) -> Result<Self, Problem> {
-        let mut weights = [1.0; 2];
-        for (term, &weight) in given {
-            within(term, weight, -1e15..=1e15)?;
-            weights[find(term, "reward term", term, ["gain", "energy"])?] = weight;
-        }
-        Ok(Self(weights))
-    }
-
-    pub fn reward(&self, gain: f64, joules: f64) -> f64 {
-        self.0[0] * gain - self.0[1] * joules
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GainRule {
+    /// For each packet delivered, if the required share is.
+    #[default]
+    PerPacket,
+    /// Once, if the required share is delivered.
+    Flat,
+    /// For each packet delivered, whatever the share.
+    Proportional,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Gain {
     amount: f64,
     rule: GainRule,
@@ -33,13 +26,15 @@ pub(super) struct Gain {
 }
 
 impl Gain {
-    pub fn new(game: &GameSpec) -> Self {
+    pub fn new(game: &Params) -> Self {
         Self { amount: game.gain, rule: game.gain_rule, required: game.required_delivery }
     }
 
     /// The packets that must arrive, of those made, for a round to succeed.
     pub fn needed(&self, made: u32) -> u32 {
-        (self.required * f64::from(made) - 1e-9).ceil() as u32
+        // Rounding up by hand, since `ceil` is a call on many processors and this runs every round.
+        let exact = self.required * f64::from(made) - 1e-9;
+        exact as u32 + u32::from(f64::from(exact as u32) < exact)
     }
 
     pub fn of(&self, delivered: u32, made: u32) -> f64 {
