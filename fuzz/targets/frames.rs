@@ -1,11 +1,11 @@
 //! Frames as every kind of message, and then as what the agents and coordinator of a live run get.
 #![no_main]
 
-use sinkward_agent::{Agent, };
-use sinkward_setup::Registry;
+use sinkward_agent::Agent;
 use sinkward_coordinator::run::{Member, Output};
 use sinkward_coordinator::{Coordinator, World};
 use sinkward_protocol::{Command, ToAgent, ToCoordinator, frame};
+use sinkward_setup::Registry;
 use sinkward_setup::RunSetup;
 use sinkward_storage::Discard;
 use sinkward_transport::net::Greeting;

@@ -14,8 +14,8 @@ pub(crate) use timing::RoundTime;
 pub use timing::{FaultClock, Timing};
 
 use crate::medium::{RadioFault, Site};
+use sinkward_protocol::Status;
 use sinkward_protocol::{AgentId, AgentSet, Role};
-use sinkward_protocol::{Phase, Status};
 use sinkward_settings::Problem;
 
 pub const MAX_FAULTS: usize = 1000;

@@ -4,7 +4,7 @@ use super::sections::*;
 use crate::input::Files;
 use crate::input::layout::{self, MAX_SENSORS, Mote, Projection};
 use crate::input::movement::Tracks;
-use crate::input::{Reading, Source, irradiance, link_trace, movement};
+use crate::input::{Source, irradiance, link_trace, movement};
 use crate::medium::{
     ACTIONS, Harvest, MAX_COORDINATE, MAX_JOULES, Movement, Node, Point, Site, Slot, default_chains,
 };
@@ -12,7 +12,6 @@ use rustc_hash::FxHashMap;
 use sinkward_settings::Problem;
 use sinkward_settings::document::{Label, decode};
 use sinkward_settings::problem::{find, positive, require, within};
-use std::path::{Path, PathBuf};
 use toml::Value;
 
 const DEFAULT_SENSORS: i64 = 30;

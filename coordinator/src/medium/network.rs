@@ -10,7 +10,6 @@ use super::sections::EndRule;
 use super::{ACTIONS, Field, Harvest, Picojoules, Point, Site, joules, markov, picojoules};
 use super::{DomainTotals, ForwardingMask, Medium, RoundCost, Routing};
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
 use sinkward_numbers::figures::number;
 use sinkward_settings::bad_input;

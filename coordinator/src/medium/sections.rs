@@ -4,11 +4,9 @@ use crate::keys::{only_keys, spelled};
 use crate::medium::{MAX_COORDINATE, MAX_JOULES};
 use serde::{Deserialize, Serialize};
 use sinkward_settings::Problem;
-use sinkward_settings::document::Label;
 use sinkward_settings::problem::{positive, require, within};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::Duration;
 use toml::Value;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -22,7 +22,6 @@ const MEMORY_BUDGET: f64 = 8.0 * GIB;
 const MAX_NAME_BYTES: usize = 64;
 
 /// A scenario that is ready to be played.
-
 pub struct Plan {
     /// With defaults filled in, layouts and games written out, and `inputs` at their copies' paths.
     pub scenario: Scenario,

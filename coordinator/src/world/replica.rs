@@ -7,7 +7,6 @@ use crate::games::{Episode, GameState, Step};
 use crate::medium::{EndRule, Network};
 use crate::scenario::Plan;
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
 use sinkward_numbers::Stream;
 use sinkward_protocol::{ActionSet, AgentSet, MAX_REWARD};
 use sinkward_protocol::{Outcome, Phase, RoundDiagnostics, Traffic, Turn};
