@@ -45,12 +45,12 @@ class SinkwardEnv(ParallelEnv[str, NDArray[np.int64], Any], EzPickle):
         arguments = scenario, None if agents is None else list(agents), list(overrides)
         EzPickle.__init__(self, *arguments)
         self._native = Native(*arguments)
-        agents = self._native.agents()
-        self.possible_agents = [name for name, _, _ in agents]
+        descriptions = self._native.agents()
+        self.possible_agents = [name for name, _, _ in descriptions]
         self.agents = []
-        self.action_names = {name: actions for name, actions, _ in agents}
-        self.action_spaces = {name: Discrete(len(actions)) for name, actions, _ in agents}
-        self.observation_spaces = {name: MultiDiscrete(sizes) for name, _, sizes in agents}
+        self.action_names = {name: actions for name, actions, _ in descriptions}
+        self.action_spaces = {name: Discrete(len(actions)) for name, actions, _ in descriptions}
+        self.observation_spaces = {name: MultiDiscrete(sizes) for name, _, sizes in descriptions}
 
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
