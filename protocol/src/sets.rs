@@ -28,6 +28,11 @@ impl AgentSet {
     /// The set of no agents.
     pub const EMPTY: &Self = &Self { first: 0, rest: Vec::new() };
 
+    /// The agents whose bits are set, as files of format 1 hold a set.
+    pub fn from_bits(first: u64) -> Self {
+        Self { first, rest: Vec::new() }
+    }
+
     /// Whether `agent` is a member.
     #[inline]
     pub fn contains(&self, agent: usize) -> bool {

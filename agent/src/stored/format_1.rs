@@ -75,8 +75,7 @@ pub(crate) fn learned_state(body: &[u8]) -> Result<LearnedState> {
 fn migrate_memory(memory: &mut ByteBuf, learner: &str) {
     if ["grim", "tit-for-tat"].contains(&learner)
         && let Ok(bits) = decode::<u64>(memory)
-        && let Ok(bytes) =
-            encode(&(0..64).filter(|agent| bits >> agent & 1 == 1).collect::<AgentSet>())
+        && let Ok(bytes) = encode(&AgentSet::from_bits(bits))
     {
         *memory = bytes.into();
     }

@@ -76,10 +76,7 @@ impl<R: BufRead> Reader<R> {
         ensure!(!self.is_at_end()?, "it ends before the run does");
         match self.next()? {
             [0] => Ok(AgentSet::default()),
-            [1] => {
-                let bits = u64::from_le_bytes(self.next()?);
-                Ok((0..64).filter(|agent| bits >> agent & 1 == 1).collect())
-            }
+            [1] => Ok(AgentSet::from_bits(u64::from_le_bytes(self.next()?))),
             [2] => (0..u16::from_le_bytes(self.next()?))
                 .map(|_| Ok(usize::from(u16::from_le_bytes(self.next()?))))
                 .collect(),

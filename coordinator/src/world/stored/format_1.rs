@@ -113,7 +113,7 @@ impl Replica1 {
             phase,
             digest,
             agents,
-            falling_back: (0..64).filter(|agent| falling_back >> agent & 1 == 1).collect(),
+            falling_back: AgentSet::from_bits(falling_back),
             decider_outcomes: Vec::new(),
             joints: StoredTally {
                 played,
